@@ -1,0 +1,138 @@
+"""The questions that a picture seems to answer, each with a number and a plain reading.
+
+docs/projections.md has the figures on real data from which the bounds are taken.
+"""
+
+import numpy as np
+
+from embaudit.model import Measurement, Status
+from embaudit.projection.fidelity import ClassView
+from embaudit.projection.result import Claim, Sweep
+
+_Band = tuple[float, Status, str]
+_NONE = -np.inf
+
+
+def _read(code: str, question: str, value: float, number: str, *bands: _Band) -> Claim:
+    """The reading is that of the first band whose lower bound the value reaches."""
+    _, status, reading = next(band for band in bands if value >= band[0])
+    return Claim(code, question, value, number, reading, status)
+
+
+def _unknown(code: str, question: str, reason: str | None) -> Claim:
+    return Claim(code, question, None, "n/a", f"Cannot tell: {reason}.", "info")
+
+
+def neighbors_claim(recall: Measurement, trustworthiness: Measurement, k: int) -> Claim:
+    code, question = "neighbors", "Are neighbours in the picture real?"
+    kept, trust = recall.value, trustworthiness.value
+    if kept is None or trust is None:
+        return _unknown(code, question, recall.reason or trustworthiness.reason)
+    # Recall falls as rows are added, however good the map, so it only tells the best maps apart.
+    if kept >= 0.7 and trust >= 0.9:
+        status: Status = "pass"
+        reading = "Yes: most of a point's nearest points are its true neighbours."
+    elif trust >= 0.95:
+        status, reading = "pass", "Roughly, as in a good map: close points are similar, if not the nearest."
+    elif trust >= 0.85:
+        status, reading = "info", "Loosely: close points come from the same broad region."
+    else:
+        status, reading = "warn", "No: points drawn together are often far apart."
+    return Claim(
+        code, question, kept, f"{kept:.0%} of {k} kept, trustworthiness {trust:.2f}", reading, status
+    )
+
+
+def distances_claim(correlation: Measurement, between: str) -> Claim:
+    code, question = "distances", "Do distances between groups mean anything?"
+    if correlation.value is None:
+        return _unknown(code, question, correlation.reason)
+    return _read(
+        code,
+        question,
+        correlation.value,
+        f"rank correlation {correlation.value:.2f} between {between}",
+        (0.85, "pass", "Yes: what is drawn further apart mostly is."),
+        (0.6, "info", "Roughly: near and far mean something, but do not compare similar distances."),
+        (_NONE, "warn", "Little: do not read how far apart groups are drawn."),
+    )
+
+
+def density_claim(correlation: Measurement) -> Claim:
+    code, question = "density", "Do sizes and densities mean anything?"
+    if correlation.value is None:
+        return _unknown(code, question, correlation.reason)
+    return _read(
+        code,
+        question,
+        correlation.value,
+        f"correlation {correlation.value:.2f}",
+        (0.8, "pass", "Yes: what is drawn tight is tight."),
+        (0.5, "info", "Roughly: only large differences in tightness are likely to be real."),
+        (_NONE, "warn", "Little: how tight or large a group looks says little about its spread."),
+    )
+
+
+def classes_claim(true: ClassView, drawn: ClassView) -> Claim:
+    mixed = drawn.agreement < true.agreement - 0.1
+    exaggeration = drawn.separation / true.separation
+    status: Status = "warn"
+    if drawn.agreement > true.agreement + 0.1:
+        reading = "Yes: they mix less than they truly do, as when a map is drawn with the labels' help."
+    elif mixed:
+        reading = "No, less: classes that overlap here are better told apart in the full space."
+    elif exaggeration >= 1.5:
+        reading = "Yes: they mix about as they truly do, but look tighter and further apart."
+    elif exaggeration <= 1 / 1.5:
+        reading = "No, less: they are further apart, for their width, than they look."
+    else:
+        status, reading = "pass", "No: they look about as separate as they are."
+    number = (
+        f"{drawn.separation:.1f} widths apart, truly {true.separation:.1f}; "
+        f"agreement {drawn.agreement:.2f}, truly {true.agreement:.2f}"
+    )
+    return Claim(
+        "classes", "Do classes look more separate than they are?", exaggeration, number, reading, status
+    )
+
+
+def gaps_claim(islands: int, unconfirmed: int) -> Claim:
+    groups = islands - unconfirmed
+    status: Status = "warn"
+    number = f"{islands} islands, {unconfirmed} not confirmed"
+    if islands == 1:
+        status, number, reading = "info", "1 island", "The picture shows no gaps."
+    elif unconfirmed == 0:
+        status, reading = "pass", "Yes: the rows thin out between neighbouring islands in the full space too."
+    elif groups == 1:
+        reading = "Not confirmed: these islands could be one cloud, or be too small to test."
+    else:
+        reading = f"Some: confirmed gaps part the islands into {groups} groups. The rest are not confirmed."
+    return Claim("gaps", "Are the gaps real?", unconfirmed, number, reading, status)
+
+
+def variance_claim(kept: float) -> Claim:
+    return _read(
+        "variance",
+        "How much did PCA throw away?",
+        1 - kept,
+        f"{1 - kept:.0%} of the variance",
+        (0.5, "warn", "Most of it: groups that overlap here may be apart in the full space."),
+        (0.1, "info", "A good part: what is drawn apart is apart, but an overlap may not be real."),
+        (_NONE, "pass", "Little: the rows lie close to this plane."),
+    )
+
+
+def sweep_claim(sweep: Sweep) -> Claim:
+    islands = len(sweep.persistence)
+    lasting = np.bincount([at for panel in sweep.panels for at in panel.persisting], minlength=islands)
+    steady = int(np.count_nonzero(lasting > len(sweep.panels) / 2))
+    return _read(
+        "sweep",
+        "Do the islands outlast the settings?",
+        steady / islands,
+        f"{steady} of {islands} in most of {len(sweep.panels)} pictures",
+        (0.9, "pass", "Yes: other settings draw much the same islands."),
+        (0.5, "info", "Many do. The others merge or split as the settings change."),
+        (_NONE, "warn", "No: most islands come and go with the settings."),
+    )

@@ -1,0 +1,73 @@
+"""The separate groups that a picture shows.
+
+Points are linked from the shortest link up. Two groups stay apart when the white space between them is
+wide enough to see and much wider than the spacing inside either. Specks join their nearest group.
+"""
+
+import numpy as np
+
+from embaudit.projection.picture import Picture
+
+_CELL = 1 / 300  # of the picture's width: points closer than this are one dot of ink
+_VISIBLE_GAP = 1 / 60
+_GAP_OVER_SPACING = 2.5
+_SPACING_NEIGHBOR = 4
+_LEAST_ROWS = 8
+_MOST_ISLANDS = 1_000  # so an island holds at least a thousandth of the rows
+
+
+def find_islands(picture: Picture) -> np.ndarray:
+    """Each point's island, numbered from the largest."""
+    rows = len(picture.coords)
+    least_rows = max(_LEAST_ROWS, rows / _MOST_ISLANDS)
+    cells = np.floor(picture.coords / _CELL).astype(np.int64)
+    _, first, dot_of = np.unique((cells[:, 0] << 32) + cells[:, 1], return_index=True, return_inverse=True)
+    if rows < 2 * least_rows or len(first) == 1:
+        return np.zeros(rows, np.intp)
+
+    spacings = picture.nearest.distances[:, _SPACING_NEIGHBOR - 1]
+    sizes = np.bincount(dot_of).tolist()
+    total_spacing = np.bincount(dot_of, np.minimum(spacings, 1)).tolist()
+    parent = list(range(len(first)))
+
+    def root(dot: int) -> int:
+        while parent[dot] != dot:
+            dot = parent[dot]
+        return dot
+
+    for one, other, length in _spanning_links(picture.coords[first], spacings[first]):
+        one, other = root(one), root(other)
+        spacing = max(total_spacing[one] / sizes[one], total_spacing[other] / sizes[other])
+        gap = length > max(_VISIBLE_GAP, _GAP_OVER_SPACING * spacing)
+        if not gap or min(sizes[one], sizes[other]) < least_rows:
+            one, other = (one, other) if sizes[one] >= sizes[other] else (other, one)
+            parent[other] = one
+            sizes[one] += sizes[other]
+            total_spacing[one] += total_spacing[other]
+
+    roots = np.array([root(dot) for dot in range(len(first))])[dot_of]
+    _, island_of, counts = np.unique(roots, return_inverse=True, return_counts=True)
+    return np.argsort(np.argsort(-counts, kind="stable"))[island_of]
+
+
+def _spanning_links(dots: np.ndarray, spacings: np.ndarray) -> list[tuple[int, int, float]]:
+    """A minimum spanning tree, shortest link first.
+
+    A link is at least as long as the spacing at its ends, so a few stray points make no bridge.
+    """
+    from scipy.sparse import csr_array
+    from scipy.sparse.csgraph import minimum_spanning_tree
+    from scipy.spatial import Delaunay
+
+    if len(dots) < 4:
+        one, other = np.triu_indices(len(dots), 1)
+    else:
+        starts, other = Delaunay(dots, qhull_options="QJ Qbb").vertex_neighbor_vertices
+        one = np.repeat(np.arange(len(dots)), np.diff(starts))
+    apart = np.linalg.norm(dots[one] - dots[other], axis=1)
+    # The small term sends a stray point to its nearest group, where its spacing would tie them all.
+    lengths = np.maximum(apart, np.maximum(spacings[one], spacings[other])) + 1e-6 * apart
+    links = csr_array((lengths, (one.astype(np.int32), other.astype(np.int32))), shape=(len(dots),) * 2)
+    tree = minimum_spanning_tree(links).tocoo()
+    order = np.argsort(tree.data, kind="stable")
+    return list(zip(*(each[order].tolist() for each in (tree.row, tree.col, tree.data)), strict=True))

@@ -1,0 +1,56 @@
+"""Coordinates as the eye takes them in: free of units, with each point's nearest points."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from embaudit.errors import InputError
+from embaudit.model import Neighbors
+
+# Far below anything visible. It breaks ties at random, and keeps piles of copies out of the tree.
+_JITTER = 1e-9
+_FARTHEST = 1e5
+_LEAST_NEIGHBORS = 5
+
+
+@dataclass(frozen=True)
+class Picture:
+    coords: np.ndarray  # scaled so that the bulk of the points is 1 wide
+    nearest: Neighbors
+
+
+def look_at(coords: np.ndarray, k: int, rng: np.random.Generator, threads: int = 1) -> Picture:
+    from scipy.spatial import cKDTree
+
+    coords = coords / (np.abs(coords).max() or 1)
+    low, middle, high = np.quantile(coords, [0.01, 0.5, 0.99], axis=0)
+    width = (high - low).max() or np.ptp(coords, axis=0).max() or 1
+    coords = np.clip(coords - middle, -_FARTHEST * width, _FARTHEST * width) / width
+    coords += rng.normal(scale=_JITTER, size=coords.shape)
+    count = min(max(k, _LEAST_NEIGHBORS), len(coords) - 1)
+    distances, indices = cKDTree(coords).query(coords, range(2, count + 2), workers=threads)
+    return Picture(coords, Neighbors(indices, np.where(distances < 10 * _JITTER, 0, distances)))
+
+
+def checked_coords(coords: np.ndarray, input_rows: int, rows: np.ndarray) -> np.ndarray:
+    """The user's own picture as float64, if it has a place for each of `rows`."""
+    coords = np.asarray(coords)
+    if coords.dtype.kind not in "fiu":
+        raise InputError(f"--coords must hold numbers, not {coords.dtype}. Give an x and a y for each row.")
+    if coords.ndim != 2 or coords.shape[1] != 2:
+        raise InputError(
+            f"--coords has shape {coords.shape}, but a picture has two columns. "
+            "Give just the x and y that you plot, one line for each row."
+        )
+    if len(coords) != input_rows:
+        raise InputError(
+            f"--coords has {len(coords):,} rows, but the embeddings have {input_rows:,}. "
+            "Give coordinates for the same rows, in the same order."
+        )
+    missing = rows[~np.isfinite(coords[rows]).all(axis=1)]
+    if len(missing):
+        raise InputError(
+            f"--coords is empty, NaN or infinite for {len(missing):,} valid rows, first at row {missing[0]}. "
+            "Fill them in, or take those rows out of both inputs."
+        )
+    return coords.astype(np.float64)

@@ -1,0 +1,112 @@
+"""A picture and what was found out about it: plain values, ready to be shown."""
+
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from embaudit.model import Finding, Measurement, Status
+from embaudit.projection.settings import Method
+
+
+@dataclass(frozen=True)
+class Claim:
+    """Something the picture seems to say. `number` is `value` written out for a table cell."""
+
+    code: str
+    question: str
+    value: float | None
+    number: str
+    reading: str
+    status: Status  # pass: believe it; warn: do not; info: in part, or cannot tell
+
+
+@dataclass(frozen=True)
+class Island:
+    """A separate group in the picture. Islands are numbered from 0, largest first."""
+
+    rows: int
+    center: tuple[float, float]
+    joined_to: int | None  # the largest island from which no confirmed gap parts this one
+
+    @property
+    def unconfirmed(self) -> bool:
+        return self.joined_to is not None
+
+
+@dataclass(frozen=True)
+class Panel:
+    """One UMAP of a sweep, of the same rows as the main picture."""
+
+    neighbors: int
+    min_dist: float
+    coords: np.ndarray
+    recall: float
+    islands: int
+    persisting: tuple[int, ...]  # the main picture's islands that are islands here too
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """Panels in reading order, a line for each of `neighbors` and a column for each of `min_dists`."""
+
+    neighbors: tuple[int, ...]
+    min_dists: tuple[float, ...]
+    panels: tuple[Panel, ...]
+    persistence: tuple[str, ...]  # for each island of the main picture, where it persists, in words
+
+
+@dataclass(frozen=True)
+class Projection:
+    """Every array has one entry for each drawn row."""
+
+    method: Method | Literal["coords"]
+    settings: dict[str, float]  # those that shaped this picture, as they were used
+    rows: np.ndarray  # ascending positions in the input
+    coords: np.ndarray
+    valid_rows: int
+    k: int
+    trust: np.ndarray  # the share of the row's k neighbours that the picture keeps; NaN if unmeasured
+    neighbors: np.ndarray  # the k true neighbours, nearest first, as positions in `rows`
+    island_of: np.ndarray
+    islands: tuple[Island, ...]
+    metrics: dict[str, Measurement]
+    claims: tuple[Claim, ...]
+    findings: tuple[Finding, ...]
+    sweep: Sweep | None = None
+
+    @property
+    def sampled(self) -> bool:
+        return len(self.rows) < self.valid_rows
+
+    @property
+    def unconfirmed(self) -> np.ndarray:
+        """For each island, whether it is unconfirmed. Index it with `island_of` to mark points."""
+        return np.array([island.unconfirmed for island in self.islands], dtype=bool)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Everything but the values for each point, as strict JSON."""
+        return {
+            "method": self.method,
+            "settings": dict(self.settings),
+            "rows": len(self.rows),
+            "valid_rows": self.valid_rows,
+            "sampled": self.sampled,
+            "k": self.k,
+            "metrics": {name: _plain(measured) for name, measured in self.metrics.items()},
+            "claims": [_plain(claim) for claim in self.claims],
+            "islands": [_plain(island) | {"unconfirmed": island.unconfirmed} for island in self.islands],
+            "findings": [_plain(finding) for finding in self.findings],
+            "sweep": self.sweep and _plain(self.sweep),
+        }
+
+
+def _plain(value: Any) -> dict[str, Any]:
+    return asdict(
+        value,
+        dict_factory=lambda fields: {
+            name: list(each) if isinstance(each, tuple) else each
+            for name, each in fields
+            if not isinstance(each, np.ndarray)
+        },
+    )

@@ -1,0 +1,41 @@
+"""t-SNE, by openTSNE, from neighbours that were already found."""
+
+from collections.abc import Callable
+from importlib.util import find_spec
+
+import numpy as np
+
+from embaudit.errors import InputError
+
+_EXAGGERATED_STEPS = 250
+_STEPS = 500
+
+
+def require_tsne() -> None:
+    if find_spec("openTSNE") is None:
+        raise InputError("--project tsne needs openTSNE. Install it with: pip install 'embaudit[tsne]'")
+
+
+def tsne_layout(
+    indices: np.ndarray,
+    distances: np.ndarray,
+    start: np.ndarray,
+    perplexity: float,
+    threads: int,
+    progress: Callable[[float], None],
+) -> np.ndarray:
+    from openTSNE import TSNE
+    from openTSNE.affinity import PerplexityBasedNN
+    from openTSNE.nearest_neighbors import PrecomputedNeighbors
+
+    found = PrecomputedNeighbors(np.ascontiguousarray(indices), np.ascontiguousarray(distances))
+    affinities = PerplexityBasedNN(knn_index=found, perplexity=perplexity, n_jobs=threads)
+    reports = iter(range(50, _EXAGGERATED_STEPS + _STEPS + 1, 50))
+    layout = TSNE(
+        early_exaggeration_iter=_EXAGGERATED_STEPS,
+        n_iter=_STEPS,
+        n_jobs=threads,
+        callbacks=lambda *_: progress(next(reports) / (_EXAGGERATED_STEPS + _STEPS)),
+        callbacks_every_iters=50,
+    )
+    return np.array(layout.fit(affinities=affinities, initialization=start * 1e-4))

@@ -1,0 +1,55 @@
+"""UMAP's weighted neighbour graph, and the spectral start of its layout."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+_BISECTIONS = 24
+_LEAST_BANDWIDTH = 1e-3  # of a row's mean neighbour distance, as in umap-learn
+_SPECTRAL_STEPS = 60
+
+
+def fuzzy_graph(indices: np.ndarray, distances: np.ndarray) -> "csr_array":
+    """Weights that sum to log2 k for each row, joined by p + q - pq. k counts the row itself."""
+    from scipy.sparse import csr_array
+
+    rows, others = indices.shape
+    distances = np.maximum(distances, 0, dtype=np.float64)
+    unit = distances.sum(axis=1, keepdims=True) / (others + 1)
+    distances /= np.where(unit > 0, unit, 1)
+    nearest = np.where(distances > 0, distances, np.inf).min(axis=1, keepdims=True)
+    beyond = np.ascontiguousarray(np.maximum(distances - nearest, 0).T, dtype=np.float32)
+
+    log_bandwidth = np.full(rows, np.log(_LEAST_BANDWIDTH), np.float32)
+    for step in 16 * 0.5 ** np.arange(1, _BISECTIONS + 1, dtype=np.float32):
+        total = np.exp(beyond * -np.exp(-log_bandwidth - step)).sum(axis=0)
+        log_bandwidth += step * (total <= np.log2(others + 1))
+    weights = np.exp(beyond * -np.exp(-log_bandwidth)).T
+
+    starts = np.arange(rows + 1) * others
+    directed = csr_array((weights.ravel(), indices.flatten(), starts), shape=(rows, rows))
+    directed.sort_indices()
+    return (directed + directed.T - directed * directed.T).tocsr()
+
+
+def spectral_start(graph: "csr_array", guess: np.ndarray) -> np.ndarray:
+    """The graph's two smoothest directions, by Chebyshev iteration from `guess`, in a box of side 10.
+
+    Unlike an eigensolver this takes a fixed time and needs no connected graph: separate pieces stay
+    where the guess has them, and a trace of the guess keeps each from shrinking to a point.
+    """
+    from scipy.sparse import diags_array
+
+    degrees = graph.sum(axis=1, dtype=np.float64)
+    # Eigenvalues from -1 to 0.99 are mapped into [-1, 1], where the polynomials stay small.
+    walk = diags_array(1 / (0.995 * degrees)) @ graph + diags_array(np.full(len(degrees), 0.005 / 0.995))
+    previous = guess - np.average(guess, axis=0, weights=degrees)
+    current = walk @ previous
+    for _ in range(_SPECTRAL_STEPS):
+        previous, current = current, 2 * (walk @ current) - previous
+    smooth = np.linalg.svd(current - current.mean(axis=0), full_matrices=False)
+    start = smooth.U @ smooth.Vh * np.sqrt(len(guess)) + 0.05 * guess
+    return 10 * (start - start.min(axis=0)) / np.ptp(start, axis=0)

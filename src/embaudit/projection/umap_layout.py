@@ -1,0 +1,108 @@
+"""UMAP's cross-entropy descent, written once for numpy arrays and torch tensors.
+
+In each step every row is pulled by one neighbour, drawn by weight, and pushed by a few random rows.
+A row moves only itself, so there is no scatter: a step is a few whole-array operations, and the
+result does not depend on threads. The forces are umap-learn's, in the same proportion.
+"""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+_ROUNDS = 24
+_STEPS_PER_ROUND = 64
+_PUSHES = 5
+_LONGEST_MOVE = 4.0
+_RATE = 1.0
+_POWER = 2.0
+
+
+def similarity_curve(min_dist: float) -> tuple[float, float]:
+    """The a and b for which 1 / (1 + a d^2b) is flat up to `min_dist` and then falls as exp(-d)."""
+    from scipy.optimize import curve_fit
+
+    distance = np.linspace(0, 3, 300)
+    wanted = np.exp(-np.maximum(distance - min_dist, 0))
+    (a, b), _ = curve_fit(lambda d, a, b: 1 / (1 + a * d ** (2 * b)), distance, wanted)
+    return float(a), float(b)
+
+
+def umap_layout(
+    graph: "csr_array",
+    start: np.ndarray,
+    min_dist: float,
+    rng: np.random.Generator,
+    torch_device: str | None = None,
+    progress: Callable[[float], None] = lambda share: None,
+) -> np.ndarray:
+    """Lay the graph out from `start`: on numpy, or on torch if a device is named."""
+    xp: Any = np
+    if torch_device is not None:
+        import torch
+
+        xp = torch
+    rows = len(start)
+    a, b = similarity_curve(min_dist)
+    # Once the rows are shuffled, the row at a random offset is a random row, and is read by a slice.
+    order = rng.permutation(rows)
+    graph = graph[order][:, order]
+    shares = _running_shares(graph)
+    at = xp.asarray(np.ascontiguousarray(start[order].T, dtype=np.float32), device=torch_device)
+
+    for done in range(_ROUNDS):
+        partners = xp.asarray(_draw_partners(graph, shares, rng), device=torch_device)
+        offsets = rng.integers(1, rows, (_STEPS_PER_ROUND, _PUSHES)).tolist()
+        for step, turn in enumerate(rng.permutation(_STEPS_PER_ROUND).tolist()):
+            rate = _RATE * (1 - (done + step / _STEPS_PER_ROUND) / _ROUNDS) ** _POWER
+            pulling = at.take(partners[turn], axis=1) if xp is np else at[:, partners[turn]]
+            _pull(at, pulling, a, b, rate)
+            twice = xp.concatenate((at, at), axis=1)
+            for offset in offsets[step]:
+                _push(xp, at, twice[:, offset : offset + rows], a, b, rate)
+        progress((done + 1) / _ROUNDS)
+
+    coords = np.empty((rows, 2))
+    coords[order] = (at if xp is np else at.cpu().numpy()).T
+    return coords - coords.mean(axis=0)
+
+
+def _pull(at: Any, other: Any, a: float, b: float, rate: float) -> None:
+    apart = at - other
+    squared = apart[0] * apart[0] + apart[1] * apart[1] + 1e-12
+    powered = squared**b
+    # Twice the gradient, since an edge pulls on a row from both of its ends, but never past the partner.
+    apart *= (4 * a * b * rate * powered / (squared * (1 + a * powered))).clip(max=1.0)
+    at -= apart
+
+
+def _push(xp: Any, at: Any, other: Any, a: float, b: float, rate: float) -> None:
+    apart = at - other
+    squared = apart[0] * apart[0]
+    squared += apart[1] * apart[1]
+    squared += 1e-3
+    damping = squared**b
+    damping += 1 / a
+    damping *= squared
+    apart *= (2 * b * rate / a) / damping
+    at += xp.clip(apart, -_LONGEST_MOVE * rate, _LONGEST_MOVE * rate, out=apart)
+
+
+def _running_shares(graph: "csr_array") -> np.ndarray:
+    """For each edge, its row's number plus the share of the row's weight up to and including it."""
+    lengths = np.diff(graph.indptr)
+    shares = np.cumsum(graph.data / np.repeat(graph.sum(axis=1, dtype=np.float64), lengths))
+    row = np.repeat(np.arange(len(lengths)), lengths)
+    shares = np.clip(shares, row, row + 1)
+    shares[graph.indptr[1:] - 1] = np.arange(1, len(lengths) + 1)
+    return shares
+
+
+def _draw_partners(graph: "csr_array", shares: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Steps x rows: each row's neighbours, as often as their weights say, by systematic sampling."""
+    drawn = (shares * _STEPS_PER_ROUND + rng.uniform(0, 0.999)).astype(np.int64)
+    partners = np.repeat(graph.indices.astype(np.int32), np.diff(drawn, prepend=0))
+    return np.ascontiguousarray(partners.reshape(-1, _STEPS_PER_ROUND).T)
