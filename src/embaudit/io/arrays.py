@@ -1,0 +1,114 @@
+"""A table of named arrays, as in a NumPy, safetensors, torch or AnnData file."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from embaudit.errors import InputError
+from embaudit.io.limits import block_rows
+from embaudit.io.matrix import as_matrix, matrix_shape, stack_rows
+from embaudit.io.table import Block, Column, Kind, Table
+
+BARE = "array"  # the made-up name of an array that has none
+
+
+@dataclass(frozen=True)
+class Stored:
+    """An array that has not been read yet. `pieces` yields it in order, split along its rows."""
+
+    shape: tuple[int, ...]
+    kind: Kind
+    pieces: Callable[[], Iterable[np.ndarray]]
+
+    @staticmethod
+    def of(array: np.ndarray) -> "Stored":
+        kind = kind_of(array.shape, array.dtype)
+        if array.dtype.kind == "O" and array.ndim:
+            kind = _kind_of_objects(array)
+        return Stored(array.shape, kind, lambda: [array])
+
+    @staticmethod
+    def converted(shape: tuple[int, ...], get: Callable[[], Any], convert: Callable[[Any], Any]) -> "Stored":
+        """Floats that numpy cannot view in place, so that they are converted a block at a time."""
+
+        def pieces() -> Iterator[np.ndarray]:
+            whole = get()
+            if len(shape) < 2:
+                yield convert(whole)
+                return
+            rows, dims = matrix_shape(shape)
+            whole = whole if whole.shape == (rows, dims) else whole.reshape(rows, dims)
+            step = block_rows(4 * dims)
+            yield from (convert(whole[start : start + step]) for start in range(0, rows, step))
+
+        return Stored(shape, kind_of(shape, np.dtype(np.float32)), pieces)
+
+    def column(self) -> Column:
+        pieces = list(self.pieces()) or [np.empty(0)]
+        values = np.array(pieces[0]) if len(pieces) == 1 else np.concatenate(pieces)  # lets a map close
+        if not values.ndim:
+            raise InputError("holds a single value where one is needed for each row.")
+        if values.ndim > 1:
+            values = np.atleast_1d(values.squeeze())
+        return Column(values)
+
+
+def kind_of(shape: tuple[int, ...], dtype: np.dtype) -> Kind:
+    if not shape or dtype.kind not in "biufUSTOM":
+        return "other"
+    if any(length > 1 for length in shape[1:]):
+        return "vector" if dtype.kind in "biufO" else "other"
+    return "float" if dtype.kind == "f" else "integer" if dtype.kind in "biu" else "text"
+
+
+def _kind_of_objects(array: np.ndarray) -> Kind:
+    if array.ndim > 1:
+        return kind_of(array.shape, array.dtype)
+    types = set(map(type, array)) - {type(None)}
+    if any(issubclass(each, list | tuple | np.ndarray) for each in types):
+        return "vector"
+    if any(issubclass(each, str | bytes) for each in types):
+        return "text"
+    if any(issubclass(each, dict | set) for each in types):
+        return "other"
+    return "float" if any(issubclass(each, float | np.floating) for each in types) else "integer"
+
+
+def objects(values: Sequence[Any]) -> np.ndarray:
+    """A one-axis array of the values just as they are, even where they are lists."""
+    return np.fromiter(values, object, len(values))
+
+
+class ArrayTable(Table):
+    def __init__(self, name: str, arrays: Mapping[str, Stored], named: bool = True) -> None:
+        self.name, self.arrays, self.named = name, arrays, named
+        self.fields = {key: stored.kind for key, stored in arrays.items()}
+        lengths = {stored.shape[0] for stored in arrays.values() if stored.kind == "vector"}
+        self.rows = lengths.pop() if len(lengths) == 1 else None
+
+    @staticmethod
+    def bare(name: str, stored: Stored) -> "ArrayTable":
+        return ArrayTable(name, {BARE: stored}, named=False)
+
+    def _blocks(self, vector: Sequence[str], columns: Sequence[str]) -> Iterator[Block]:
+        yield Block(columns={name: self.arrays[name].column() for name in columns})
+        if len(vector) == 1:
+            yield from (Block(as_matrix(piece)) for piece in self.arrays[vector[0]].pieces())
+        elif vector:
+            yield Block(self._side_by_side(vector))
+
+    def _side_by_side(self, names: Sequence[str]) -> np.ndarray:
+        dims = [self.arrays[name].column().values for name in names]
+        for name, values in zip(names, dims, strict=True):
+            if self.fields[name] not in ("float", "integer") or values.shape != dims[0].shape:
+                raise InputError(f"{name!r} does not hold one number for each row, so it is not a dimension.")
+        return np.ascontiguousarray(stack_rows(dims).T)
+
+
+def table_of_array(name: str, array: np.ndarray) -> ArrayTable:
+    """An array's own fields, if it has them, or else the bare array."""
+    if array.dtype.names:
+        return ArrayTable(name, {key: Stored.of(array[key]) for key in array.dtype.names})
+    return ArrayTable.bare(name, Stored.of(array))

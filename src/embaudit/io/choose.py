@@ -1,0 +1,182 @@
+"""Which fields of a table hold the vectors, the labels, the ids and the texts."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+
+from embaudit.errors import InputError, suggest
+from embaudit.io import names
+from embaudit.io.names import listing
+from embaudit.io.table import Table
+from embaudit.model import Finding
+
+NUMBERS = ("float", "integer")
+
+
+@dataclass(frozen=True)
+class Columns:
+    """The user's choice of columns or keys. What is left out is found by its name or its type."""
+
+    vector: str | None = None
+    labels: tuple[str, ...] = ()
+    id: str | None = None
+    text: str | None = None
+    group: str | None = None
+    ignore_labels: tuple[str, ...] = ()
+
+    def besides_vector(self) -> tuple[str, ...]:
+        return tuple(name for name in (*self.labels, self.id, self.text, self.group) if name is not None)
+
+
+def find(table: Table, name: str) -> str | None:
+    """The field of this name, or else the only one that differs from it just in case or spacing."""
+    if name in table.fields:
+        return name
+    close = [each for each in table.fields if names.plain(name) == names.plain(each)]
+    return close[0] if len(close) == 1 and "." not in name else None
+
+
+def locate(tables: Sequence[Table], name: str, option: str) -> tuple[Table, str]:
+    """The first of the tables that has the field, and its name there."""
+    for table in tables:
+        if (found := find(table, name)) is not None:
+            return table, found
+    where = " or ".join(table.name for table in tables)
+    known = [each for table in tables if table.named or len(table.fields) > 1 for each in table.fields]
+    advice = suggest(name, known) if known else "No columns are named there; leave the option out."
+    raise InputError(f"{option}: there is no column {name!r} in {where}. {advice}")
+
+
+def usual_field(table: Table, tiers: names.Tiers, taken: Collection[str]) -> str | None:
+    """The one plain column that has a usual name, if there is just one."""
+    free = (name for name, kind in table.fields.items() if kind not in ("vector", "other"))
+    found = names.usual((name for name in free if name not in taken), tiers)
+    return found[0] if len(found) == 1 else None
+
+
+def label_field(table: Table, taken: Collection[str], holds_vectors: bool) -> str:
+    free = {name: kind for name, kind in table.fields.items() if name not in taken}
+    if not holds_vectors and len(table.fields) == 1 and free:
+        return next(iter(free))
+    found = names.usual(free, names.LABEL)
+    for kinds in [("text", "integer"), ("float",), () if holds_vectors else ("vector",)]:
+        found = found or [name for name in free if free[name] in kinds and not names.has_role(name)]
+    if len(found) == 1:
+        return found[0]
+    if found:
+        raise InputError(f"{table.name}: the labels could be {listing(found)}. Choose with --label-col.")
+    others = f"name one of {listing(free)} with --label-col, " if free else ""
+    raise InputError(
+        f"{table.name}: found no labels. Give a file of labels with -l, {others}"
+        "or pass --no-labels for the health checks alone."
+    )
+
+
+def vector_fields(table: Table, wanted: str | None, taken: Collection[str] = ()) -> list[str]:
+    """One field of vectors, or a field for each dimension."""
+    free = [name for name, kind in table.fields.items() if name not in taken and kind != "index"]
+    if wanted is not None:
+        return _named_vectors(table, wanted, free)
+    if not table.named:
+        return _unnamed_vectors(table, free)
+    whole = [name for name in free if table.fields[name] == "vector"]
+    whole = [
+        name for name in whole if not names.has_role(name) and names.plain(name) not in names.NOT_VECTORS
+    ]
+    texts = [name for name in free if table.fields[name] == "text"]
+    families = _families(table, free)
+    best = names.usual(whole, names.VECTOR) or ([] if whole or families else names.usual(texts, names.VECTOR))
+    if not any(name.lower().startswith("x_") for name in whole):  # beside X_pca, X is the raw data
+        best = best or [name for name in whole if name.lower() == "x"]
+    if whole:
+        families = {stem: each for stem, each in families.items() if table.fields[each[0]] == "float"}
+    candidates = {name: [name] for name in best or whole} | ({} if best else families)
+    if len(candidates) > 1:
+        raise InputError(
+            f"{table.name}: the vectors could be {listing(candidates)}. Choose with --vector-col."
+        )
+    return next(iter(candidates.values())) if candidates else _measurements(table, free)
+
+
+def left_out(table: Table, vector: Sequence[str], used: Collection[str]) -> list[Finding]:
+    """Say which columns of numbers were not taken as dimensions, where their names do not settle it."""
+    if len(vector) == 1 or (table.named and _families(table, vector)):
+        return []
+    spare = [name for name, kind in table.fields.items() if kind in NUMBERS and not names.has_role(name)]
+    if not (spare := sorted(set(spare) - {*vector, *used}, key=names.natural_key)):
+        return []
+    message = (
+        f"{table.name}: {listing(spare)} holds whole numbers and was not taken as a dimension. "
+        "To choose the dimensions, give --vector-col a pattern or a list with commas."
+    )
+    return [Finding("columns_left_out", "warn", message)]
+
+
+def _named_vectors(table: Table, wanted: str, free: list[str]) -> list[str]:
+    if (found := find(table, wanted)) is not None:
+        return [found]
+    if "," in wanted:
+        return [locate([table], name.strip(), "--vector-col")[1] for name in wanted.split(",")]
+    stem = re.compile(re.escape(wanted) + r"[\W_]?\d+")
+    matches = [name for name in free if stem.fullmatch(name) or fnmatchcase(name, wanted)]
+    matches = [name for name in matches if not names.has_role(name)]
+    return matches or [locate([table], wanted, "--vector-col")[1]]
+
+
+def _unnamed_vectors(table: Table, free: list[str]) -> list[str]:
+    """The run of fractional columns: whole numbers and text at either side are ids or labels."""
+    if len(table.fields) == 1:
+        return list(table.fields)
+    if whole := [name for name in free if table.fields[name] == "vector"]:
+        if len(whole) > 1:
+            raise InputError(
+                f"{table.name}: the vectors could be {listing(whole)}. Choose with --vector-col."
+            )
+        return whole
+    for kind in NUMBERS:
+        if places := [place for place, name in enumerate(free) if table.fields[name] == kind]:
+            return free[places[0] : places[-1] + 1]
+    raise _no_vectors(table)
+
+
+def _families(table: Table, free: Sequence[str]) -> dict[str, list[str]]:
+    """Runs of numbered columns such as `emb_0`, `emb_1`, by the pattern that selects each."""
+    by_stem = defaultdict(list)
+    for name in free:
+        match = re.fullmatch(r"(.*?)[0-9]+([\])]?)", name.strip())
+        if match and not (match[1] and names.has_role(match[1]) and names.plain(match[1]) != "y"):
+            by_stem[match[1]].append(name)
+    # A member that holds text stays in, so that a spoiled dimension is an error and is not dropped.
+    kinds = {stem: {table.fields[name] for name in each} for stem, each in by_stem.items() if len(each) > 1}
+    stems = [stem for stem in kinds if "float" in kinds[stem]]
+    if not stems:
+        fractional = sum(table.fields[name] == "float" for name in free)
+        stems = [stem for stem in kinds if "integer" in kinds[stem] and len(by_stem[stem]) > fractional]
+    longest = max((len(by_stem[stem]) for stem in stems), default=0)
+    best = [stem for stem in stems if names.plain(stem) in names.DIMENSION_STEMS]
+    if len(best) == 1 and len(by_stem[best[0]]) == longest:
+        stems = best
+    return {f"{stem or '[0-9]'}*": sorted(by_stem[stem], key=names.natural_key) for stem in stems}
+
+
+def _measurements(table: Table, free: list[str]) -> list[str]:
+    """Columns with names of their own, such as `x`, `y`, `z`: those that hold fractions."""
+    has_x = "x" in map(names.plain, free)
+    found = [
+        name
+        for name in free
+        if table.fields[name] == "float"
+        and (not names.has_role(name) or (has_x and names.plain(name) == "y"))
+    ]
+    if len(found) < 2:
+        raise _no_vectors(table)
+    return found
+
+
+def _no_vectors(table: Table) -> InputError:
+    return InputError(
+        f"{table.name}: found no vectors among {listing(table.fields) or 'its contents'}. They can be a column "
+        "of lists or a column for each dimension; name them with --vector-col."
+    )

@@ -1,0 +1,59 @@
+"""NumPy's `.npy`, mapped into memory."""
+
+import math
+from dataclasses import dataclass
+from typing import IO
+
+import numpy as np
+from numpy.lib import format as npy_format
+
+from embaudit.errors import InputError
+from embaudit.io.arrays import ArrayTable, Stored, kind_of, table_of_array
+from embaudit.io.table import File, Table
+
+
+@dataclass(frozen=True)
+class Header:
+    shape: tuple[int, ...]
+    fortran: bool
+    dtype: np.dtype
+    offset: int  # of the first value
+
+
+def open_table(file: File) -> Table:
+    with file.open() as stream:
+        header = read_header(stream, file.size())
+        if header.dtype.hasobject:
+            from embaudit.io.formats.npy_objects import read_objects
+
+            return table_of_array(file.path, read_objects(stream))
+
+    def mapped() -> list[np.ndarray]:
+        return [file.array(header.offset, header.dtype, header.shape, header.fortran)]
+
+    if header.dtype.names:
+        return table_of_array(file.path, mapped()[0])
+    return ArrayTable.bare(file.path, Stored(header.shape, kind_of(header.shape, header.dtype), mapped))
+
+
+def read_header(stream: IO[bytes], size: int) -> Header:
+    """Read up to the values, and check that `size` bytes are just enough to hold them."""
+    major, _ = npy_format.read_magic(stream)
+    read = npy_format.read_array_header_1_0 if major == 1 else npy_format.read_array_header_2_0
+    shape, fortran, dtype = read(stream)
+    header = Header(shape, fortran, dtype, stream.tell())
+    if dtype.hasobject:
+        return header
+    needed, held = math.prod(shape) * dtype.itemsize, size - header.offset
+    if min(shape, default=0) < 0 or not dtype.itemsize:
+        raise InputError(f"is damaged: its header gives shape {shape} and type {dtype}. Save it again.")
+    if held < needed:
+        raise InputError(
+            f"is cut short: shape {shape} needs {needed:,} bytes, and it has {held:,}. Save or copy it again."
+        )
+    if held > needed:
+        raise InputError(
+            f"has {held - needed:,} bytes after its array of shape {shape}, as when np.save is called "
+            "several times on one file. Save one array, or a folder of shards."
+        )
+    return header

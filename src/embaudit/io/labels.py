@@ -1,0 +1,138 @@
+"""A column's values as classes."""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+
+from embaudit.errors import InputError
+from embaudit.io.matrix import stack_rows
+from embaudit.io.names import listing, natural_key
+from embaudit.io.table import Column
+from embaudit.model import Finding, Labels
+
+MOST_FRACTIONAL_CLASSES = 20  # half-star ratings are classes; more distinct fractions are a measurement
+
+_WRITTEN_FLOAT = re.compile(r"-?(0|[1-9][0-9]*)\.(0|[0-9]+[eE][-+][0-9]{2})|-?(0|[1-9][0-9]*)\.0{6}")
+_DECIMAL = re.compile(r"-?[0-9]+(\.[0-9]+)?([eE][-+]?[0-9]+)?")
+_WRITTEN_LIST = re.compile(r"""\[\s*('[^']*'|"[^"]*"|[0-9.]+)([\s,]+('[^']*'|"[^"]*"|[0-9.]+))+\s*\]""")
+
+
+def to_labels(column: Column, name: str, ignore: Collection[str] = ()) -> Labels:
+    """Classes in natural order, and each row's place among them. Null, NaN and empty are unlabelled."""
+    column = _one_value_a_row(column, name)
+    distinct, places = _distinct(column.values)
+    places = np.append(places, -1)[column.positions()]
+    occurs = np.bincount(places + 1, minlength=len(distinct) + 1)[1:] > 0
+    spelled = spell(value if used else None for value, used in zip(distinct, occurs, strict=True))
+    ignored = {*ignore, *(spell([each])[0] for each in ignore)}
+    classes = sorted({each for each in spelled if each is not None and each not in ignored}, key=natural_key)
+    code_of: dict[str | None, int] = {each: code for code, each in enumerate(classes)}
+    codes = np.array([*(code_of.get(each, -1) for each in spelled), -1], np.int64)[places]
+    return Labels(name, codes, tuple(classes))
+
+
+def check_classes(labels: Labels, column: Column) -> list[Finding]:
+    """Refuse a target that is not one class for each row, and warn of classes that may be one."""
+    classes = labels.classes
+    if any(map(_WRITTEN_LIST.fullmatch, classes)):
+        raise _multi_label(labels.name)
+    if any("." in each for each in classes) and all(map(_DECIMAL.fullmatch, classes)):
+        are_codes = any(isinstance(value, str) for value in column.values[:100].flat)  # such as "250.01"
+        many = len(classes) > MOST_FRACTIONAL_CLASSES and not are_codes
+        if many or len(classes) > np.count_nonzero(labels.codes >= 0) / 2:
+            raise InputError(
+                f"{labels.name!r} holds continuous values, such as {listing(classes[:3])}, not classes. "
+                "Bin them, or choose another column with --label-col."
+            )
+    alike = defaultdict(list)
+    for each in classes:
+        alike[each.strip().casefold()].append(each)
+    if not (twins := [group for group in alike.values() if len(group) > 1]):
+        return []
+    more = f", and {len(twins) - 1:,} more such sets" if len(twins) > 1 else ""
+    message = (
+        f"Classes in {labels.name!r} differ only in letter case or outer spaces: {listing(twins[0])}{more}. "
+        "They are counted as different classes; if they are one, spell them alike."
+    )
+    return [Finding("similar_classes", "warn", message)]
+
+
+def spell(values: Iterable[Any]) -> list[str | None]:
+    """Each value's name. Text keeps its spelling, unless all of it is whole floats written out."""
+    spelled = [_spell(value) for value in values]
+    if all(each is None or _is_written_whole_float(each) for each in spelled):
+        return [each and str(int(Decimal(each))) for each in spelled]
+    return spelled
+
+
+def _is_written_whole_float(text: str) -> bool:
+    return len(text) < 40 and bool(_WRITTEN_FLOAT.fullmatch(text)) and Decimal(text) == int(Decimal(text))
+
+
+def _spell(value: Any) -> str | None:
+    if isinstance(value, bytes):
+        value = value.decode(errors="backslashreplace")
+    if isinstance(value, str):
+        # A lone surrogate, which JSON allows, could not be printed.
+        return value.encode(errors="backslashreplace").decode() if value.strip() else None
+    if isinstance(value, float | np.floating | Decimal):
+        if math.isnan(value):
+            return None
+        return str(int(value)) if math.isfinite(value) and value == int(value) else str(value)
+    return None if value is None or type(value).__name__ in ("NAType", "NaTType") else str(value)
+
+
+def _distinct(values: np.ndarray) -> tuple[Iterable[Any] | Any, np.ndarray]:
+    if values.dtype.kind != "O":
+        distinct, places = np.unique(values, return_inverse=True)
+        return distinct if values.dtype.kind == "f" else distinct.tolist(), places
+    place_of = {value: place for place, value in enumerate(dict.fromkeys(values))}
+    return list(place_of), np.fromiter(map(place_of.__getitem__, values), np.int64, len(values))
+
+
+def _one_value_a_row(column: Column, name: str) -> Column:
+    """Undo one-hot rows, and lists of one label."""
+    values = column.values
+    if values.ndim == 1 and values.dtype.kind == "O":
+        found = set(map(type, values))
+        if any(issubclass(each, dict | set) for each in found):
+            raise InputError(f"{name!r} holds records or sets, not one class for each row.")
+        if not any(issubclass(each, list | tuple | np.ndarray) for each in found):
+            return column
+        rows = [np.ravel(np.array([] if each is None else each, object)) for each in values]
+        if max(map(len, rows)) <= 1:
+            return Column(np.array([row[0] if len(row) else None for row in rows], object), column.index)
+        try:
+            values = stack_rows(values)
+        except InputError:
+            raise _multi_label(name) from None
+        values = np.nan_to_num(values)
+    if values.dtype.kind in "cV":
+        raise InputError(f"{name!r} holds values of type {values.dtype}, not classes.")
+    if values.ndim == 1:
+        return column
+    if values.ndim > 2 or values.dtype.kind not in "biuf":
+        raise _multi_label(name)
+    if values.dtype.kind == "f" and (values != np.round(values)).any():
+        raise InputError(
+            f"{name!r} has {values.shape[1]:,} continuous values for each row, not a class. If they are "
+            "probabilities, save their argmax; if they are the vectors, swap the two files."
+        )
+    hot = values == 1
+    if (hot != values).any() or (hot.sum(axis=1) > 1).any():
+        raise _multi_label(name)
+    return Column(np.arange(values.shape[1]), np.where(hot.any(axis=1), hot.argmax(axis=1), -1)).take(
+        column.positions()
+    )
+
+
+def _multi_label(name: str) -> InputError:
+    return InputError(
+        f"{name!r} is multi-label: a row has several labels, and an audit needs one class for each row. "
+        "Keep one, or save a column for each label and repeat --label-col."
+    )

@@ -1,0 +1,129 @@
+"""Values that are already in memory, as tables. Their libraries are recognised without importing them."""
+
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from embaudit.errors import InputError
+from embaudit.io.arrays import ArrayTable, Stored, objects, table_of_array
+from embaudit.io.limits import MAX_NESTING
+from embaudit.io.table import Table, reading
+
+
+def table_in_memory(value: Any, name: str) -> Table:
+    with reading(name):
+        table = _table(value, name)
+    table.in_memory = True
+    return table
+
+
+def _table(value: Any, name: str) -> Table:
+    if _is(value, "datasets", "Dataset"):
+        value = value.with_format("arrow")[:]
+    if _is(value, "pandas", "DataFrame"):
+        return _pandas_table(value, name)
+    if _is(value, "polars", "DataFrame"):
+        value = value.to_arrow()
+    if _is(value, "pyarrow", "Table", "RecordBatch"):
+        return _arrow_table(value, name)
+    if _is(value, "polars", "Series") or _is(value, "pyarrow", "Array", "ChunkedArray"):
+        import pyarrow as pa
+
+        table = _arrow_table(
+            pa.table({"array": value.to_arrow() if hasattr(value, "to_arrow") else value}), name
+        )
+        table.named = False
+        return table
+    if isinstance(value, list | tuple) and value and all(isinstance(row, Mapping) for row in value):
+        return table_of_records(value, name)
+    if isinstance(value, Mapping):
+        return ArrayTable(name, {key: to_stored(each) for key, each in flatten(value)})
+    if isinstance(value, np.ndarray) and value.dtype.names:
+        return table_of_array(name, value)
+    if not isinstance(value, Iterable) or isinstance(value, set | frozenset | bytes):
+        raise InputError(f"must be a path, an array, a list or a data frame, not {type(value).__name__}.")
+    return ArrayTable.bare(name, to_stored(value))
+
+
+def table_of_records(records: Iterable[Mapping], name: str) -> ArrayTable:
+    rows = [dict(flatten(record)) for record in records]
+    keys = dict.fromkeys(key for row in rows for key in row)
+    return ArrayTable(name, {key: to_stored([row.get(key) for row in rows]) for key in keys})
+
+
+def flatten(record: Mapping, prefix: str = "", depth: int = 1) -> Iterator[tuple[str, Any]]:
+    """The values in nested mappings, under names such as `metadata.label`."""
+    if depth > MAX_NESTING:
+        raise InputError(f"is nested more than {MAX_NESTING} levels deep. Save the vectors and labels alone.")
+    for key, value in record.items():
+        if isinstance(value, Mapping):
+            yield from flatten(value, f"{prefix}{key}.", depth + 1)
+        else:
+            yield f"{prefix}{key}", value
+
+
+def to_stored(value: Any) -> Stored:
+    if _is(value, "torch", "Tensor") and _needs_widening(value):
+        return Stored.converted(tuple(value.shape), lambda: value, _tensor_array)
+    if hasattr(value, "tocsr"):
+        return Stored.converted(value.shape, value.tocsr, lambda rows: rows.toarray())
+    return Stored.of(_array(value))
+
+
+def _array(value: Any) -> np.ndarray:
+    if isinstance(value, np.ma.MaskedArray):
+        return np.where(np.ma.getmaskarray(value), np.array(np.nan if value.ndim > 1 else None), value.data)
+    if isinstance(value, np.memmap):
+        return value
+    if _is(value, "torch", "Tensor"):
+        return _tensor_array(value)
+    if _is(value, "pandas", "Series", "Index", "Categorical") and not isinstance(value.dtype, np.dtype):
+        value = value.astype(object)  # keeps integers beside a gap from turning into floats
+    if _is(value, "pandas", "Series", "Index") and value.dtype == object:
+        return _array(value.to_numpy(object, na_value=None).tolist())
+    if _is(value, "pyarrow", "Array", "ChunkedArray"):
+        value = value.to_pylist()
+    if hasattr(value, "__array__"):
+        array = np.asarray(value)
+        return array.astype(np.float32) if array.dtype.name == "bfloat16" else array
+    if not isinstance(value, Iterable) or isinstance(value, str | bytes):
+        return np.array(None)
+    items = list(value)
+    if any(hasattr(each, "detach") for each in set(map(type, items))):
+        items = [_tensor_array(item)[()] if hasattr(item, "detach") else item for item in items]
+    return objects(items)
+
+
+def _needs_widening(tensor: Any) -> bool:
+    return tensor.is_floating_point() and tensor.itemsize < 4 and tensor.dtype != sys.modules["torch"].float16
+
+
+def _tensor_array(tensor: Any) -> np.ndarray:
+    tensor = tensor.detach().cpu().to_dense()
+    if tensor.is_quantized:
+        tensor = tensor.dequantize()
+    return (tensor.float() if _needs_widening(tensor) else tensor).numpy(force=True)
+
+
+def _pandas_table(frame: Any, name: str) -> Table:
+    from embaudit.io.arrow import check_header
+
+    check_header([str(key) for key in frame.columns])
+    indexes = {str(key): frame.index.get_level_values(key) for key in frame.index.names if key is not None}
+    columns = {str(key): column for key, column in frame.items()}
+    table = ArrayTable(name, {key: to_stored(each) for key, each in (indexes | columns).items()})
+    table.fields |= dict.fromkeys(indexes.keys() - columns.keys(), "index")
+    return table
+
+
+def _arrow_table(data: Any, name: str) -> Table:
+    from embaudit.io.arrow import ArrowTable
+
+    batches = data.to_batches() if hasattr(data, "to_batches") else [data]
+    return ArrowTable(name, data.schema, lambda _: batches, data.num_rows)
+
+
+def _is(value: Any, library: str, *classes: str) -> bool:
+    return isinstance(value, tuple(getattr(sys.modules.get(library), name, ()) for name in classes))

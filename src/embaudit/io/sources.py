@@ -1,0 +1,148 @@
+"""From what the user gave (a file, a pipe, a folder, a glob or a value) to a table."""
+
+import glob
+import importlib
+import os
+import sys
+from collections.abc import Collection, Iterator
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
+
+from embaudit.errors import InputError
+from embaudit.io import formats
+from embaudit.io.limits import MAX_NESTING, MAX_PIPE_BYTES
+from embaudit.io.memory import table_in_memory
+from embaudit.io.names import listing, natural_key
+from embaudit.io.shards import Partition, Shards
+from embaudit.io.table import File, Table, reading
+
+# Files that tools leave beside shards, besides those that start with a dot or an underscore.
+MARKERS = frozenset(
+    "config.json dataset_dict.json dataset_info.json dataset_infos.json state.json "
+    "license.txt readme.txt requirements.txt".split()
+)
+
+
+def path_of(source: Any) -> str | None:
+    return os.fspath(source) if isinstance(source, str | os.PathLike) else None
+
+
+def is_dump(path: str | os.PathLike[str]) -> bool:
+    """Whether the name alone says that the file can hold vectors."""
+    name = Path(path).name.lower()
+    return _reader_for(name) is not None and not name.startswith((".", "_", "~$")) and name not in MARKERS
+
+
+def open_source(
+    source: Any, role: str, expected_names: tuple[str, ...] = (), skip: Collection[str] = ()
+) -> tuple[Table, tuple[str, ...]]:
+    """The table, and the files that it reads. `skip` names files that are not among a folder's shards."""
+    path = path_of(source)
+    if path is None:
+        return table_in_memory(source, role), ()
+    path = os.path.expanduser(path)
+    if path == "-" or (os.path.exists(path) and not os.path.isdir(path)):
+        return _open_file(path, expected_names), (path,)
+    with reading(path):
+        files = _shard_files(path, {os.path.realpath(each) for each in skip})
+    shards = [_open_file(file, expected_names) for file in files]
+    partitions = [_partition(file, path) for file in files]
+    if len(shards) == 1 and not partitions[0]:
+        return shards[0], tuple(files)
+    return Shards(path, shards, partitions), tuple(files)
+
+
+def _open_file(path: str, expected_names: tuple[str, ...]) -> Table:
+    with reading(path):
+        piped = None if path != "-" and os.path.isfile(path) else _drain(path)
+        compression = formats.COMPRESSION_BY_SUFFIX.get(Path(path).suffix.lower())
+        file = File(path, piped, compression, expected_names)
+        with file.open() as stream:
+            start = stream.read(64)
+        if not start:
+            raise InputError("is empty (0 bytes).")
+        if start.startswith(b"version https://git-lfs"):
+            raise InputError("is a Git LFS pointer, not the data. Fetch the data with `git lfs pull`.")
+        reader = _reader_for(path) or _reader_by_content(path, start)
+        return importlib.import_module(f"{formats.__name__}.{reader}").open_table(file)
+
+
+def _drain(path: str) -> bytes:
+    with open(sys.stdin.fileno() if path == "-" else path, "rb", closefd=path != "-") as stream:
+        data = bytearray()
+        while chunk := stream.read(1 << 20):
+            data += chunk
+            if len(data) > MAX_PIPE_BYTES:
+                raise InputError(f"is over the limit of {MAX_PIPE_BYTES >> 30} GB for a pipe. Use a file.")
+    return bytes(data)
+
+
+def _reader_for(name: str) -> str | None:
+    stem, suffix = os.path.splitext(name.lower())
+    if suffix not in formats.COMPRESSION_BY_SUFFIX:
+        return formats.READER_BY_SUFFIX.get(suffix)
+    reader = formats.READER_BY_SUFFIX.get(os.path.splitext(stem)[1])
+    return reader if reader in formats.TEXT_READERS else None
+
+
+def _reader_by_content(path: str, start: bytes) -> str:
+    suffix = Path(path).suffix.lower()
+    if suffix in (".pkl", ".pickle", ".joblib"):
+        raise InputError("is a pickle, and reading one can run code. Save it with np.save or to_parquet.")
+    if suffix:
+        known = " ".join(formats.READER_BY_SUFFIX)
+        raise InputError(f"{suffix} files are not read. Save it as one of: {known}.")
+    found = (reader for first, reader in formats.READER_BY_FIRST_BYTES.items() if start.startswith(first))
+    return next(found, "delimited")
+
+
+def _shard_files(path: str, skip: set[str]) -> list[str]:
+    if os.path.isdir(path):
+        matches = [path]
+    elif not glob.has_magic(path):
+        raise InputError("no such file or folder.")
+    elif not (matches := glob.glob(path, recursive=True)):
+        raise InputError("no file matches this pattern.")
+    found = {file for each in matches for file in (_walk(each) if os.path.isdir(each) else [each])}
+    files = [file for file in found if is_dump(file) and os.path.realpath(file) not in skip]
+    # Beside binary shards, text files are notes and settings; and so are .json and .txt beside other text.
+    binary = [file for file in files if _reader_for(file) not in formats.TEXT_READERS]
+    files = binary or [file for file in files if not file.lower().endswith((".json", ".txt"))] or files
+    if not files:
+        raise InputError(f"holds no file that can be read. These can: {' '.join(formats.READER_BY_SUFFIX)}.")
+    files.sort(key=lambda file: [natural_key(part) for part in Path(file).parts])
+    if len(examples := {_reader_for(file): file for file in reversed(files)}) > 1:
+        raise InputError(
+            f"holds files of different formats ({listing(map(os.path.basename, examples.values()))}). "
+            "Name one file, or use a quoted glob that matches the shards of one dump."
+        )
+    return files
+
+
+def _walk(folder: str, depth: int = 0, seen: set[str] | None = None) -> Iterator[str]:
+    """Every file below the folder, but for those in hidden folders and in a writer's temporary ones."""
+    seen = set() if seen is None else seen
+    if depth > MAX_NESTING:
+        raise InputError(f"has folders nested more than {MAX_NESTING} levels deep.")
+    if os.path.realpath(folder) in seen:
+        return
+    seen.add(os.path.realpath(folder))
+    if os.path.isdir(os.path.join(folder, "_delta_log")):
+        raise InputError("is a Delta table, whose folder also keeps deleted rows. Export it to Parquet.")
+    for entry in list(os.scandir(folder)):
+        if not entry.is_dir():
+            yield entry.path
+        elif "=" in entry.name or not entry.name.startswith((".", "_")):
+            yield from _walk(entry.path, depth + 1, seen)
+
+
+def _partition(file: str, root: str) -> Partition:
+    """The `key=value` folders between what the user named and the file."""
+    fixed = next((place for place, part in enumerate(Path(root).parts) if glob.has_magic(part)), None)
+    folders = Path(file).parts[len(Path(root).parts) if os.path.isdir(root) else fixed : -1]
+    pairs = (folder.split("=", 1) for folder in folders if "=" in folder)
+    return {
+        unquote(key): None if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value)
+        for key, value in pairs
+    }
