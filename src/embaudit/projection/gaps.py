@@ -75,6 +75,17 @@ def _neighboring_pairs(squared: np.ndarray, closeness: np.ndarray) -> np.ndarray
     return np.column_stack([one, other])[np.lexsort((squared[one, other], -closeness[one, other]))]
 
 
+def _whitening(residuals: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The widest axes of the spread within islands, and the share of a product to take off along each."""
+    rows, dims = residuals.shape
+    axes, variances = principal_axes(residuals, _WHITENED_AXES)
+    total, wide = np.square(residuals).sum() / rows, variances[: len(variances) // 2]
+    # A round cloud's sample is this much wider than typical along some axes by luck (Marchenko-Pastur).
+    by_luck = (total - wide.sum()) / (dims - len(wide)) * (1 + np.sqrt(dims / rows)) ** 2
+    floor = max(by_luck, variances[-1], 1e-4 * total / dims) or 1
+    return axes, 1 - floor / np.maximum(variances, floor)
+
+
 class _Halves:
     """The rows, split in two. A direction is a mix of the islands' centres in the learning half.
 
@@ -94,9 +105,7 @@ class _Halves:
         learned_island[rows[::2]] = self.island_of[::2]
         centers, self.sizes = group_means(points, learned_island, island_of.max() + 1)
         sample = rng.permutation(rows[::2])[:_ROWS_FOR_WHITENING]
-        axes, variances = principal_axes(points[sample] - centers[island_of[sample]], _WHITENED_AXES)
-        variances += 1e-3 * variances.mean() or 1
-        shrink = 1 - variances[-1] / variances
+        axes, shrink = _whitening(points[sample] - centers[island_of[sample]])
         whitened = centers - (centers @ axes * shrink) @ axes.T
         self.gram = centers @ whitened.T
 

@@ -9,9 +9,10 @@ from dataclasses import dataclass
 import numpy as np
 
 _DEPTH = 0.5
-_PEAK_TAILS = np.array([0.03, 0.12, 0.3])  # a peak's window leaves this share of its side off each end
-_VALLEY_STEPS = 12
+_PEAK_TAILS = np.array([0.02, 0.08, 0.2, 0.33])  # a peak's window leaves this share of its side off each end
+_VALLEY_STEPS = 20
 _LEAST_EVIDENCE = 2.0
+_BLUR = np.array([-1.5, -0.8, -0.4, 0, 0.4, 0.8, 1.5])
 
 
 @dataclass(frozen=True)
@@ -32,30 +33,32 @@ class Valley:
 
 def likeliest_valley(left: np.ndarray, right: np.ndarray, others: np.ndarray) -> Valley | None:
     """The windows that best show a valley between two sides, or None if none is worth a test."""
-    positions = np.sort(np.concatenate([left, right, others]))
+    left, right = _blurred(left), _blurred(right)
     peaks = [np.quantile(side, [_PEAK_TAILS, 1 - _PEAK_TAILS]).T for side in (left, right)]
     start, stop = peaks[0][-1, 1], peaks[1][-1, 0]
     if not start < stop:
         return None
     marks = np.linspace(start, stop, _VALLEY_STEPS + 1)
     valleys = marks[np.transpose(np.triu_indices(len(marks), 2))]
-    inside, widths = _counts(positions, valleys)[:, None], np.diff(valleys)
+    positions = np.sort(np.concatenate([left, right, np.repeat(others, len(_BLUR))]))
+    inside = _counts(positions, valleys)[:, None] / len(_BLUR)
 
     evidence = []
-    for windows, clear in zip(
-        peaks, (peaks[0][:, 1] <= valleys[:, :1], peaks[1][:, 0] >= valleys[:, 1:]), strict=True
-    ):
-        # New rows miss a window that was fitted around a few, or that has next to no width.
-        peak_widths = np.diff(windows)[:, 0]
-        usable = clear & (peak_widths > 0)
-        on_peak = np.maximum(_counts(positions, windows) - 2, 0)
-        evidence.append(usable * _evidence(inside + 0.5, on_peak, _null_share(widths, peak_widths)))
-    weaker = np.minimum(evidence[0].max(axis=1), evidence[1].max(axis=1))
-    best = weaker.argmax()
-    if weaker[best] < _LEAST_EVIDENCE:
+    clear = (peaks[0][:, 1] <= valleys[:, :1], peaks[1][:, 0] >= valleys[:, 1:])
+    for windows, usable in zip(peaks, clear, strict=True):
+        share = _null_share(np.diff(valleys), np.diff(windows)[:, 0])
+        evidence.append(usable * _evidence(inside + 0.5, _counts(positions, windows) / len(_BLUR), share))
+    best = np.minimum(evidence[0].max(axis=1), evidence[1].max(axis=1)).argmax()
+    if min(side[best].max() for side in evidence) < _LEAST_EVIDENCE:
         return None
     on_left, on_right = (windows[side[best].argmax()] for windows, side in zip(peaks, evidence, strict=True))
     return Valley(np.array([on_left, valleys[best], on_right]))
+
+
+def _blurred(side: np.ndarray) -> np.ndarray:
+    """Each row spread over several places, or windows would hug a few rows and miss new ones."""
+    low, high = np.quantile(side, [0.1, 0.9])
+    return (side[:, None] + (high - low) / np.sqrt(len(side)) * _BLUR).ravel()
 
 
 def _counts(ascending: np.ndarray, windows: np.ndarray) -> np.ndarray:
