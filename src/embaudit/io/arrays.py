@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from embaudit.errors import InputError
+from embaudit.io import names
 from embaudit.io.limits import block_rows
-from embaudit.io.matrix import as_matrix, matrix_shape, stack_rows
+from embaudit.io.matrix import as_matrix, matrix_shape, rows_from, stack_rows
 from embaudit.io.table import Block, Column, Kind, Table
 
 BARE = "array"  # the made-up name of an array that has none
@@ -95,16 +96,21 @@ class ArrayTable(Table):
     def _blocks(self, vector: Sequence[str], columns: Sequence[str]) -> Iterator[Block]:
         yield Block(columns={name: self.arrays[name].column() for name in columns})
         if len(vector) == 1:
-            yield from (Block(as_matrix(piece)) for piece in self.arrays[vector[0]].pieces())
+            first_row = 0
+            for piece in self.arrays[vector[0]].pieces():
+                with rows_from(first_row):
+                    matrix = as_matrix(piece)
+                first_row += len(matrix)
+                yield Block(matrix)
         elif vector:
             yield Block(self._side_by_side(vector))
 
-    def _side_by_side(self, names: Sequence[str]) -> np.ndarray:
-        dims = [self.arrays[name].column().values for name in names]
-        for name, values in zip(names, dims, strict=True):
-            if self.fields[name] not in ("float", "integer") or values.shape != dims[0].shape:
-                raise InputError(f"{name!r} does not hold one number for each row, so it is not a dimension.")
-        return np.ascontiguousarray(stack_rows(dims).T)
+    def _side_by_side(self, keys: Sequence[str]) -> np.ndarray:
+        dims = [self.arrays[key].column().values for key in keys]
+        for key, values in zip(keys, dims, strict=True):
+            if self.fields[key] not in ("float", "integer") or values.shape != dims[0].shape:
+                raise InputError(f"{key!r} does not hold one number for each row, so it is not a dimension.")
+        return stack_rows(dims).T
 
 
 def table_of_array(name: str, array: np.ndarray) -> ArrayTable:
@@ -112,3 +118,19 @@ def table_of_array(name: str, array: np.ndarray) -> ArrayTable:
     if array.dtype.names:
         return ArrayTable(name, {key: Stored.of(array[key]) for key in array.dtype.names})
     return ArrayTable.bare(name, Stored.of(array))
+
+
+def table_of_arrays(name: str, arrays: Mapping[str, Stored]) -> ArrayTable:
+    """Arrays by name: columns, or else one vector under each id."""
+    shapes = {tuple(length for length in stored.shape if length != 1) for stored in arrays.values()}
+    are_alike = len(shapes) == 1 and len(min(shapes)) == 1
+    are_numbers = {stored.kind for stored in arrays.values()} in ({"float"}, {"vector"}, {"float", "integer"})
+    has_labels = len(arrays) < 100 and names.usual(arrays, [*names.LABEL, *names.ID])
+    if len(arrays) <= 3 or not are_alike or not are_numbers or has_labels:
+        return ArrayTable(name, arrays)
+
+    def rows() -> Iterator[np.ndarray]:
+        return (objects([stored.column().values]) for stored in arrays.values())
+
+    vectors = Stored((len(arrays), *min(shapes)), "vector", rows)
+    return ArrayTable(name, {"id": Stored.of(objects(list(arrays))), "vector": vectors})

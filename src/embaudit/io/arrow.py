@@ -14,8 +14,9 @@ from pyarrow import types
 from embaudit.errors import InputError
 from embaudit.io import names
 from embaudit.io.arrays import objects
-from embaudit.io.limits import MAX_COLUMNS, MAX_NESTING, block_rows
-from embaudit.io.matrix import check_dims, not_pooled, nullable, ragged, with_null_rows
+from embaudit.io.limits import MAX_COLUMNS, MAX_NESTING
+from embaudit.io.matrix import check_dims, not_pooled, nullable, ragged, rows_from, with_null_rows
+from embaudit.io.sparse import dense_blocks
 from embaudit.io.table import Block, Column, Kind, Table
 
 SPARK_VECTOR = {"type", "size", "indices", "values"}
@@ -52,10 +53,8 @@ class ArrowTable(Table):
         first_row = 0
         for batch in self.batches(list(dict.fromkeys(self.paths[name][0] for name in (*vector, *columns)))):
             yield Block(columns={name: self._column(batch, name) for name in columns})
-            if vector:
-                yield from map(
-                    Block, to_matrices({name: self._pick(batch, name) for name in vector}, first_row)
-                )
+            with rows_from(first_row):
+                yield from map(Block, to_matrices({name: self._pick(batch, name) for name in vector}))
             first_row += batch.num_rows
 
     def _pick(self, batch: pa.RecordBatch, name: str) -> pa.Array:
@@ -97,8 +96,10 @@ def to_column(array: pa.Array) -> Column:
     return Column(objects(array.to_pylist()))
 
 
-def to_matrices(arrays: dict[str, pa.Array], first_row: int) -> Iterator[np.ndarray]:
+def to_matrices(arrays: dict[str, pa.Array]) -> Iterator[np.ndarray]:
     """Blocks of vectors from one column of them, or from a column for each dimension."""
+    if not arrays:
+        return
     name, array = next(iter(arrays.items()))
     array = _decoded(array)
     if len(arrays) > 1 or _kind(array.type) in ("float", "integer"):
@@ -106,18 +107,18 @@ def to_matrices(arrays: dict[str, pa.Array], first_row: int) -> Iterator[np.ndar
     elif types.is_null(array.type):
         yield np.empty((len(array), 0), np.float32)
     elif _is_spark_vector(array.type):
-        yield from _spark_matrices(array, name, first_row)
+        yield from _spark_matrices(array, name)
     elif _is_list(array.type):
-        yield list_matrix(array, name, first_row)
+        yield list_matrix(array, name)
     elif _is_string(array.type):
         from embaudit.io.vector_text import parse_column
 
-        yield parse_column(array, first_row)
+        yield parse_column(array)
     else:
         raise InputError(f"{name!r} holds {array.type}, not vectors. Save each as a list of numbers.")
 
 
-def list_matrix(array: pa.Array, name: str, first_row: int) -> np.ndarray:
+def list_matrix(array: pa.Array, name: str) -> np.ndarray:
     lengths, values = _unnest(array)
     while _is_list(values.type):
         inner, values = _unnest(values)
@@ -130,11 +131,11 @@ def list_matrix(array: pa.Array, name: str, first_row: int) -> np.ndarray:
     dims = int(lengths[present[0]])
     check_dims(dims)
     if len(odd := present[lengths[present] != dims]):
-        raise ragged(first_row + int(odd[0]), int(lengths[odd[0]]), dims)
+        raise ragged(int(odd[0]), int(lengths[odd[0]]), dims)
     return with_null_rows(_reals(values, name).reshape(-1, dims), present, len(array))
 
 
-def _spark_matrices(array: pa.StructArray, name: str, first_row: int) -> Iterator[np.ndarray]:
+def _spark_matrices(array: pa.StructArray, name: str) -> Iterator[np.ndarray]:
     """Spark stores a dense vector (type 1) as its values, and a sparse one (type 0) with their places."""
     form, size, indices, values = (
         array.flatten()[array.type.get_field_index(key)] for key in ("type", "size", "indices", "values")
@@ -145,7 +146,7 @@ def _spark_matrices(array: pa.StructArray, name: str, first_row: int) -> Iterato
     dims = int(lengths[np.argmax(lengths > 0)]) if len(array) else 0
     check_dims(dims)
     if len(odd := np.flatnonzero((lengths != dims) & (lengths != 0))):
-        raise ragged(first_row + int(odd[0]), int(lengths[odd[0]]), dims)
+        raise ragged(int(odd[0]), int(lengths[odd[0]]), dims)
     starts = np.append(0, counts.cumsum())
     rows = np.repeat(np.arange(len(array)), counts)
     places = np.arange(len(rows)) - starts[rows]
@@ -153,17 +154,11 @@ def _spark_matrices(array: pa.StructArray, name: str, first_row: int) -> Iterato
     if (index_counts != counts)[sparse].any():
         raise InputError(f"a sparse vector in {name!r} has more or fewer indices than values.")
     places[sparse[rows]] = _reals(given, name)[np.repeat(sparse, index_counts)]
-    if len(places) and not 0 <= places.min() <= places.max() < dims:
-        raise InputError(f"a sparse vector in {name!r} has an index outside its {dims:,} dimensions.")
-    reals = _reals(numbers, name)
-    step = block_rows(8 * dims)
-    for start in range(0, len(array), step):
-        end = min(start + step, len(array))
-        part = slice(starts[start], starts[end])
-        matrix = np.zeros((end - start, dims), nullable(reals.dtype))
-        matrix[rows[part] - start, places[part]] = reals[part]
-        matrix[lengths[start:end] == 0] = np.nan
-        yield matrix
+    reals, first = _reals(numbers, name), 0
+    for block in dense_blocks(reals.astype(nullable(reals.dtype), copy=False), places, starts, dims):
+        block[lengths[first : first + len(block)] == 0] = np.nan
+        first += len(block)
+        yield block
 
 
 def _unnest(array: pa.Array) -> tuple[np.ndarray, pa.Array]:

@@ -49,14 +49,14 @@ def locate(tables: Sequence[Table], name: str, option: str) -> tuple[Table, str]
     raise InputError(f"{option}: there is no column {name!r} in {where}. {advice}")
 
 
-def usual_field(table: Table, tiers: names.Tiers, taken: Collection[str]) -> str | None:
+def usual_field(table: Table, tiers: names.Tiers, taken: Collection[str | None]) -> str | None:
     """The one plain column that has a usual name, if there is just one."""
     free = (name for name, kind in table.fields.items() if kind not in ("vector", "other"))
     found = names.usual((name for name in free if name not in taken), tiers)
     return found[0] if len(found) == 1 else None
 
 
-def label_field(table: Table, taken: Collection[str], holds_vectors: bool) -> str:
+def label_field(table: Table, taken: Collection[str | None], holds_vectors: bool) -> str:
     free = {name: kind for name, kind in table.fields.items() if name not in taken}
     if not holds_vectors and len(table.fields) == 1 and free:
         return next(iter(free))
@@ -74,7 +74,7 @@ def label_field(table: Table, taken: Collection[str], holds_vectors: bool) -> st
     )
 
 
-def vector_fields(table: Table, wanted: str | None, taken: Collection[str] = ()) -> list[str]:
+def vector_fields(table: Table, wanted: str | None, taken: Collection[str | None] = ()) -> list[str]:
     """One field of vectors, or a field for each dimension."""
     free = [name for name, kind in table.fields.items() if name not in taken and kind != "index"]
     if wanted is not None:
@@ -85,9 +85,9 @@ def vector_fields(table: Table, wanted: str | None, taken: Collection[str] = ())
     whole = [
         name for name in whole if not names.has_role(name) and names.plain(name) not in names.NOT_VECTORS
     ]
-    texts = [name for name in free if table.fields[name] == "text"]
+    opaque = [name for name, kind in table.fields.items() if kind not in NUMBERS and name not in taken]
     families = _families(table, free)
-    best = names.usual(whole, names.VECTOR) or ([] if whole or families else names.usual(texts, names.VECTOR))
+    best = names.usual(whole, names.VECTOR) or ([] if families else names.usual(opaque, names.VECTOR))
     if not any(name.lower().startswith("x_") for name in whole):  # beside X_pca, X is the raw data
         best = best or [name for name in whole if name.lower() == "x"]
     if whole:
@@ -100,18 +100,20 @@ def vector_fields(table: Table, wanted: str | None, taken: Collection[str] = ())
     return next(iter(candidates.values())) if candidates else _measurements(table, free)
 
 
-def left_out(table: Table, vector: Sequence[str], used: Collection[str]) -> list[Finding]:
-    """Say which columns of numbers were not taken as dimensions, where their names do not settle it."""
+def guessed_dimensions(table: Table, vector: Sequence[str], used: Collection[str]) -> list[Finding]:
+    """Say which columns were taken as dimensions and which were not, where no numbering settles it."""
     if len(vector) == 1 or (table.named and _families(table, vector)):
         return []
-    spare = [name for name, kind in table.fields.items() if kind in NUMBERS and not names.has_role(name)]
-    if not (spare := sorted(set(spare) - {*vector, *used}, key=names.natural_key)):
+    spare = {name for name, kind in table.fields.items() if kind in NUMBERS and not names.has_role(name)}
+    spare -= {*vector, *used}
+    if not spare and not table.named:
         return []
+    left_out = f", but not {listing(sorted(spare, key=names.natural_key))}" if spare else ""
     message = (
-        f"{table.name}: {listing(spare)} holds whole numbers and was not taken as a dimension. "
-        "To choose the dimensions, give --vector-col a pattern or a list with commas."
+        f"The dimensions in {table.name} are {listing(vector)}{left_out}. "
+        "To choose others, give --vector-col a pattern or a list with commas."
     )
-    return [Finding("columns_left_out", "warn", message)]
+    return [Finding("dimensions_chosen", "warn" if spare else "info", message)]
 
 
 def _named_vectors(table: Table, wanted: str, free: list[str]) -> list[str]:
@@ -177,6 +179,6 @@ def _measurements(table: Table, free: list[str]) -> list[str]:
 
 def _no_vectors(table: Table) -> InputError:
     return InputError(
-        f"{table.name}: found no vectors among {listing(table.fields) or 'its contents'}. They can be a column "
-        "of lists or a column for each dimension; name them with --vector-col."
+        f"{table.name}: found no vectors among {listing(table.fields) or 'its contents'}. "
+        "They can be a column of lists or a column for each dimension; name them with --vector-col."
     )

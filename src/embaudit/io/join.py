@@ -1,4 +1,4 @@
-"""Pairing rows of labels with rows of vectors: by id where both have one, otherwise by position."""
+"""Matching rows of labels to rows of vectors by their ids."""
 
 from collections import Counter
 
@@ -18,10 +18,24 @@ def keys_of(ids: Column) -> Keys:
     return spell(ids.expand().tolist())
 
 
-def are_row_ids(ours: Keys, theirs: Keys) -> bool:
-    """Whether a column that both files have tells rows apart, as `image_id` may and `patient_id` may not."""
-    unique = len(set(ours)) == len(ours) and len(set(theirs)) == len(theirs)
-    return unique and not set(ours).isdisjoint(theirs)
+def are_row_ids(ours: Keys, theirs: Keys, trust_numbers: bool) -> bool:
+    """Whether two columns tell the same rows apart, as `image_id` may and `patient_id` may not.
+
+    Any two counters overlap, so numbers show nothing unless the columns' names agree.
+    """
+    one, other = set(ours), set(theirs)
+    shared = [key for key in one & other if key and (trust_numbers or not key.isdigit())]
+    return len(one) == len(ours) and len(other) == len(theirs) and bool(shared)
+
+
+def are_shuffled_positions(ids: Column) -> bool:
+    """Whether the ids are the numbers of the rows, in another order."""
+    first = keys_of(ids.take(np.arange(min(len(ids), 100))))
+    if not all(key and key.isdigit() and len(key) <= len(str(len(ids))) for key in first):
+        return False
+    keys = keys_of(ids)
+    in_order = ([str(row) for row in range(start, start + len(keys))] for start in (0, 1))
+    return any(keys != each and set(keys) == set(each) for each in in_order)
 
 
 def join(ours: Keys, theirs: Keys, vectors: str, labels: str) -> tuple[np.ndarray, list[Finding]]:
@@ -59,14 +73,6 @@ def join(ours: Keys, theirs: Keys, vectors: str, labels: str) -> tuple[np.ndarra
         )
         findings.append(Finding("unused_ids", "warn", message))
     return rows, findings
-
-
-def check_counts(rows: int, count: int, vectors: str, other: str) -> None:
-    if rows != count:
-        raise InputError(
-            f"{vectors} has {rows:,} vectors, but {other} has {count:,} rows. Rows are paired by position, "
-            "so the counts must match; or give both files an id column."
-        )
 
 
 def _repeated(keys: Keys) -> list[str]:

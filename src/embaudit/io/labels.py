@@ -17,7 +17,7 @@ from embaudit.model import Finding, Labels
 
 MOST_FRACTIONAL_CLASSES = 20  # half-star ratings are classes; more distinct fractions are a measurement
 
-_WRITTEN_FLOAT = re.compile(r"-?(0|[1-9][0-9]*)\.(0|[0-9]+[eE][-+][0-9]{2})|-?(0|[1-9][0-9]*)\.0{6}")
+_WRITTEN_NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.0|\.0{6}|\.[0-9]+[eE][-+][0-9]{2})?")
 _DECIMAL = re.compile(r"-?[0-9]+(\.[0-9]+)?([eE][-+]?[0-9]+)?")
 _WRITTEN_LIST = re.compile(r"""\[\s*('[^']*'|"[^"]*"|[0-9.]+)([\s,]+('[^']*'|"[^"]*"|[0-9.]+))+\s*\]""")
 
@@ -65,13 +65,16 @@ def check_classes(labels: Labels, column: Column) -> list[Finding]:
 def spell(values: Iterable[Any]) -> list[str | None]:
     """Each value's name. Text keeps its spelling, unless all of it is whole floats written out."""
     spelled = [_spell(value) for value in values]
-    if all(each is None or _is_written_whole_float(each) for each in spelled):
-        return [each and str(int(Decimal(each))) for each in spelled]
+    if not any(each and "." in each for each in spelled):
+        return spelled
+    numbers = [None if each == "nan" else each for each in spelled]  # as np.savetxt writes a gap
+    if all(each is None or _is_whole(each) for each in numbers):
+        return [each and str(int(Decimal(each))) for each in numbers]
     return spelled
 
 
-def _is_written_whole_float(text: str) -> bool:
-    return len(text) < 40 and bool(_WRITTEN_FLOAT.fullmatch(text)) and Decimal(text) == int(Decimal(text))
+def _is_whole(text: str) -> bool:
+    return len(text) < 40 and bool(_WRITTEN_NUMBER.fullmatch(text)) and Decimal(text) == int(Decimal(text))
 
 
 def _spell(value: Any) -> str | None:
@@ -87,10 +90,10 @@ def _spell(value: Any) -> str | None:
     return None if value is None or type(value).__name__ in ("NAType", "NaTType") else str(value)
 
 
-def _distinct(values: np.ndarray) -> tuple[Iterable[Any] | Any, np.ndarray]:
+def _distinct(values: np.ndarray) -> tuple[list[Any], np.ndarray]:
     if values.dtype.kind != "O":
         distinct, places = np.unique(values, return_inverse=True)
-        return distinct if values.dtype.kind == "f" else distinct.tolist(), places
+        return list(distinct) if values.dtype.kind == "f" else distinct.tolist(), places
     place_of = {value: place for place, value in enumerate(dict.fromkeys(values))}
     return list(place_of), np.fromiter(map(place_of.__getitem__, values), np.int64, len(values))
 

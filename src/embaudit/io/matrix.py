@@ -1,7 +1,8 @@
 """Arrays and Python rows as a matrix with one vector to a row."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -37,11 +38,25 @@ def not_pooled(what: str) -> InputError:
     )
 
 
+class RowError(InputError):
+    """A fault in one row, which is counted from 0 in its block until `rows_from` places the block."""
+
+    def __init__(self, row: int, fault: str) -> None:
+        super().__init__(f"row {row:,} {fault}")
+        self.row, self.fault = row, fault
+
+
+@contextmanager
+def rows_from(first_row: int) -> Iterator[None]:
+    try:
+        yield
+    except RowError as error:
+        raise RowError(first_row + error.row, error.fault) from None
+
+
 def ragged(row: int, length: int, dims: int) -> InputError:
-    return InputError(
-        f"row {row:,} has {length:,} values, but earlier rows have {dims:,}. "
-        "Every vector must have the same length."
-    )
+    fault = f"has {length:,} values, but earlier rows have {dims:,}. Every vector must have the same length."
+    return RowError(row, fault)
 
 
 def as_matrix(array: np.ndarray) -> np.ndarray:
@@ -54,22 +69,22 @@ def as_matrix(array: np.ndarray) -> np.ndarray:
     return array.view(np.uint8) if array.dtype.kind == "b" else array
 
 
-def stack_rows(rows: Sequence[Any] | np.ndarray, first_row: int = 0) -> np.ndarray:
+def stack_rows(rows: Sequence[Any] | np.ndarray) -> np.ndarray:
     """A matrix from rows that are lists, arrays, text or null."""
     if any(isinstance(row, str) for row in rows):
         from embaudit.io.vector_text import parse_strings
 
-        return parse_strings(rows, first_row)
+        return parse_strings(rows)
     present: dict[int, np.ndarray] = {}
     dims = 0
     for place, row in enumerate(rows):
         if row is None or (isinstance(row, float) and math.isnan(row)):
             continue
-        vector = _vector(row, first_row + place)
+        vector = _vector(row, place)
         if not len(vector):
             continue
         if dims and len(vector) != dims:
-            raise ragged(first_row + place, len(vector), dims)
+            raise ragged(place, len(vector), dims)
         dims = len(vector)
         present[place] = vector
     if not present:
@@ -99,7 +114,7 @@ def _vector(row: Any, number: int) -> np.ndarray:
     except (TypeError, ValueError, OverflowError):
         vector = np.asarray("")
     if vector.dtype.kind not in "biuf" or not vector.ndim:
-        raise InputError(f"row {number:,} is not a list of numbers, so it is not a vector.")
+        raise RowError(number, "is not a list of numbers, so it is not a vector.")
     if vector.ndim > 1 and vector.size not in vector.shape:
-        raise not_pooled(f"shape {vector.shape} in row {number:,}")
+        raise not_pooled(f"shape {vector.shape} in a row")
     return vector.reshape(-1)

@@ -7,19 +7,20 @@ from typing import Any
 import numpy as np
 
 from embaudit.errors import InputError
-from embaudit.io.arrays import ArrayTable, Stored, objects, table_of_array
+from embaudit.io.arrays import ArrayTable, Stored, objects, table_of_array, table_of_arrays
 from embaudit.io.limits import MAX_NESTING
+from embaudit.io.sparse import stored_csr
 from embaudit.io.table import Table, reading
 
 
 def table_in_memory(value: Any, name: str) -> Table:
     with reading(name):
-        table = _table(value, name)
+        table = table_of_value(value, name)
     table.in_memory = True
     return table
 
 
-def _table(value: Any, name: str) -> Table:
+def table_of_value(value: Any, name: str) -> Table:
     if _is(value, "datasets", "Dataset"):
         value = value.with_format("arrow")[:]
     if _is(value, "pandas", "DataFrame"):
@@ -39,7 +40,9 @@ def _table(value: Any, name: str) -> Table:
     if isinstance(value, list | tuple) and value and all(isinstance(row, Mapping) for row in value):
         return table_of_records(value, name)
     if isinstance(value, Mapping):
-        return ArrayTable(name, {key: to_stored(each) for key, each in flatten(value)})
+        if len(value) > 1 and all(isinstance(each, str | int | float | None) for each in value.values()):
+            return ArrayTable(name, {"id": to_stored(value.keys()), "label": to_stored(value.values())})
+        return table_of_arrays(name, {key: to_stored(each) for key, each in flatten(value)})
     if isinstance(value, np.ndarray) and value.dtype.names:
         return table_of_array(name, value)
     if not isinstance(value, Iterable) or isinstance(value, set | frozenset | bytes):
@@ -47,9 +50,9 @@ def _table(value: Any, name: str) -> Table:
     return ArrayTable.bare(name, to_stored(value))
 
 
-def table_of_records(records: Iterable[Mapping], name: str) -> ArrayTable:
+def table_of_records(records: Iterable[Mapping], name: str, required: Iterable[str] = ()) -> ArrayTable:
     rows = [dict(flatten(record)) for record in records]
-    keys = dict.fromkeys(key for row in rows for key in row)
+    keys = dict.fromkeys(key for row in (*rows, required) for key in row)
     return ArrayTable(name, {key: to_stored([row.get(key) for row in rows]) for key in keys})
 
 
@@ -68,7 +71,8 @@ def to_stored(value: Any) -> Stored:
     if _is(value, "torch", "Tensor") and _needs_widening(value):
         return Stored.converted(tuple(value.shape), lambda: value, _tensor_array)
     if hasattr(value, "tocsr"):
-        return Stored.converted(value.shape, value.tocsr, lambda rows: rows.toarray())
+        rows = value.tocsr()
+        return stored_csr(rows.shape, lambda: (rows.data, rows.indices, rows.indptr))
     return Stored.of(_array(value))
 
 

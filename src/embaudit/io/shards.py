@@ -19,6 +19,7 @@ class Shards(Table):
         self.name, self.shards, self.partitions = name, shards, partitions
         self.named = shards[0].named
         self.findings = tuple(dict.fromkeys(finding for shard in shards for finding in shard.findings))
+        self.partitioned = any(partition != partitions[0] for partition in partitions)
         self.fields = {}
         for shard in shards:
             for key, kind in shard.fields.items():

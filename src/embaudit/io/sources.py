@@ -19,8 +19,16 @@ from embaudit.io.table import File, Table, reading
 
 # Files that tools leave beside shards, besides those that start with a dot or an underscore.
 MARKERS = frozenset(
-    "config.json dataset_dict.json dataset_info.json dataset_infos.json state.json "
-    "license.txt readme.txt requirements.txt".split()
+    [
+        "config.json",
+        "dataset_dict.json",
+        "dataset_info.json",
+        "dataset_infos.json",
+        "state.json",
+        "license.txt",
+        "readme.txt",
+        "requirements.txt",
+    ]
 )
 
 

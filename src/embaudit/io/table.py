@@ -128,6 +128,7 @@ class Table(ABC):
     rows: int | None = None  # where it is known before reading
     named: bool = True  # False where the field names are made up: a bare array, a file with no header
     in_memory: bool = False  # its arrays are held anyway, so writing them to disk would save nothing
+    partitioned: bool = False  # its rows were sorted into folders, and are not in their first order
     findings: tuple[Finding, ...] = ()
 
     def blocks(self, vector: Sequence[str], columns: Sequence[str]) -> Iterator[Block]:

@@ -1,0 +1,157 @@
+"""CSV, TSV and other delimited text, and lists with one label to a line."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv
+
+from embaudit.errors import InputError
+from embaudit.io.arrays import ArrayTable, Stored
+from embaudit.io.arrow import check_header, to_column, to_matrices
+from embaudit.io.formats import text
+from embaudit.io.formats.layout import NULLS, SPACES, Layout, find_layout
+from embaudit.io.matrix import rows_from
+from embaudit.io.table import Block, Column, File, Table, reading
+from embaudit.model import Finding
+
+
+def open_table(file: File) -> Table:
+    start = b"".join(islice(text.whole_lines(file), 1))
+    if start.count(b"\n") < 3:
+        start = b"".join(islice(text.whole_lines(file), 8))
+    sample = text.decode(start)
+    layout = find_layout(sample, file.expected_names, is_csv=".csv" in file.path.lower()[-8:])
+    check_header(list(layout.fields))
+    return Delimited(file, layout, text.mark_length(start) + len(sample[: layout.start].encode()))
+
+
+class Delimited(Table):
+    def __init__(self, file: File, layout: Layout, skip: int) -> None:
+        self.file, self.layout, self.skip = file, layout, skip
+        self.name, self.fields, self.named = file.path, layout.fields, layout.named
+
+    def expecting(self, rows: int) -> Table:
+        """In a list, the count shows whether a blank line is an unlabelled row and the first a header."""
+        if len(self.fields) > 1:
+            return self
+        (name,) = self.fields
+        with reading(self.name):
+            lines = [to_column(self._text(batch, name)) for batch in self._batches((), keep_blank=True)]
+        values = Column.concatenate(lines).expand()
+        filled = np.array([bool(value.strip()) for value in values], bool)
+        findings: tuple[Finding, ...] = ()
+        if (
+            not self.named
+            and len(values) > rows
+            and _is_title(values[filled], rows, filled[-1] and len(values))
+        ):
+            first = int(filled.argmax())
+            message = f"{self.name} has one line more than there are vectors, so {values[first]!r} is taken as its header."
+            findings = (Finding("header_assumed", "warn" if values[first] == "0" else "info", message),)
+            values, filled = values[first + 1 :], filled[first + 1 :]
+        if filled.sum() == rows:
+            values = values[filled]
+        elif not filled[rows:].any():
+            values = values[:rows]
+        table = ArrayTable(self.name, {name: replace(Stored.of(values), kind="text")}, self.named)
+        table.findings = findings
+        return table
+
+    def _blocks(self, vector: Sequence[str], columns: Sequence[str]) -> Iterator[Block]:
+        is_wide = len(vector) > 1 or any(self.fields[name] in ("float", "integer") for name in vector)
+        dims = vector if is_wide else ()
+        first_row = 0
+        for batch in self._batches(dims):
+            batch = self._without_empty_rows(batch, dims)
+            yield Block(columns={name: _repeating(self._text(batch, name)) for name in columns})
+            with rows_from(first_row):
+                yield from map(Block, to_matrices({name: batch.column(name) for name in vector}))
+            first_row += batch.num_rows
+
+    def _text(self, batch: pa.RecordBatch, name: str) -> pa.Array:
+        return (
+            pc.utf8_trim_whitespace(batch.column(name)) if name in self.layout.padded else batch.column(name)
+        )
+
+    def _without_empty_rows(self, batch: pa.RecordBatch, dims: Sequence[str]) -> pa.RecordBatch:
+        """Drop a spreadsheet's rows of bare separators. Where there are only vectors, such a row is a null one."""
+        others = self.fields.keys() - dims
+        if not others or len(self.fields) == 1:
+            return batch
+        filled = None
+        for name in (*others, *dims):
+            column = batch.column(name)
+            here = pc.match_substring_regex(column, r"\S") if name in others else column.is_valid()
+            filled = here if filled is None else pc.or_(filled, here)
+            if not filled.false_count:
+                return batch
+        return batch.filter(filled)
+
+    def _batches(self, dims: Sequence[str], keep_blank: bool = False) -> Iterator[pa.RecordBatch]:
+        layout = self.layout
+        options = (
+            csv.ReadOptions(
+                use_threads=False,
+                block_size=max(1 << 20, 4 * layout.longest_row),
+                column_names=list(self.fields),
+            ),
+            csv.ParseOptions(
+                delimiter=layout.separator,
+                quote_char='"' if layout.quoted else False,
+                newlines_in_values=layout.quoted,
+                ignore_empty_lines=not keep_blank,
+                invalid_row_handler=_skip_if_blank,
+            ),
+            csv.ConvertOptions(
+                column_types=dict.fromkeys(self.fields, pa.string()) | dict.fromkeys(dims, pa.float64()),
+                null_values=NULLS,
+                decimal_point="," if layout.decimal_comma else ".",
+            ),
+        )
+        try:
+            if layout.separator == SPACES:
+                for lines in text.whole_lines(self.file, self.skip):
+                    tidy = b"\n".join(b" ".join(line.split()) for line in lines.splitlines()) + b"\n"
+                    yield from csv.read_csv(pa.BufferReader(tidy), *options).to_batches()
+            else:
+                # Not closed here: the reader's own thread may still be reading ahead.
+                yield from csv.open_csv(text.open_stream(self.file, self.skip), *options)
+        except pa.ArrowInvalid as error:
+            if "Empty CSV file" not in str(error):
+                raise self._explained(str(error)) from error
+
+    def _explained(self, cause: str) -> InputError:
+        if "invalid UTF8" in cause:
+            return text.not_utf8()
+        if found := re.search(r"Row #(\d+): Expected (\d+) columns, got (\d+): (.{0,40})", cause):
+            return InputError(
+                f"row {int(found[1]) - 1:,} ({found[4]!r}) has {found[3]} fields, but other rows have {found[2]}. "
+                "Put quotes around text that holds the separator, and remove notes and totals."
+            )
+        if found := re.search(r"column #(\d+): Row #(\d+): .*invalid value '(.{0,40})'", cause):
+            name = list(self.fields)[int(found[1])]
+            return InputError(
+                f"row {int(found[2]) - 1:,} has {found[3]!r} in column {name!r}, where a number is needed. "
+                "Correct it, or choose the dimensions with --vector-col."
+            )
+        return InputError(
+            f"cannot be read as delimited text: {cause[:200]!r}. Look for a quote that is not closed."
+        )
+
+
+def _is_title(values: np.ndarray, rows: int, lines: int) -> bool:
+    """Whether the first of one too many values is a header: a name that never recurs, or pandas' `0`."""
+    return rows + 1 in (len(values), lines) and (values[0] == "0" or not (values[1:] == values[0]).any())
+
+
+def _repeating(cells: pa.Array) -> Column:
+    return to_column(cells.dictionary_encode())
+
+
+def _skip_if_blank(row: csv.InvalidRow) -> str:
+    return "error" if row.text.strip(" \t,;|\x1a") else "skip"

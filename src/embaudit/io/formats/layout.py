@@ -1,0 +1,273 @@
+"""How a delimited text file is laid out, judged from its first rows: separator, header and column kinds."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+from embaudit.errors import InputError
+from embaudit.io import names
+from embaudit.io.limits import MAX_LINE_BYTES
+from embaudit.io.table import Kind
+
+SPACES = " "  # any run of spaces and tabs
+ONE_COLUMN = "\x1f"
+NULLS = ("", "NA", "N/A", "#N/A", "<NA>", "nan", "NaN", "null", "NULL", "None")
+SAMPLE_ROWS = 1000
+SAMPLE_CELLS = 50_000
+MOST_TITLE_ROWS = 30
+
+_NUMBER = re.compile(r"[-+]?(([0-9]+[.,]?[0-9]*|[.,][0-9]+)(e[-+]?[0-9]+)?|inf|infinity)", re.IGNORECASE)
+_VECTOR = re.compile(r"(array\(|tensor\(|[\[({])[\[\s]*([-+]?\.?[0-9]|np\.|nan|-?inf)")
+_KNOWN_NAMES = frozenset().union(*names.VECTOR, *names.LABEL, *names.ID, *names.TEXT)
+
+
+@dataclass(frozen=True)
+class Layout:
+    separator: str
+    quoted: bool
+    start: int  # characters before the first row of data
+    named: bool
+    fields: dict[str, Kind]
+    padded: frozenset[str]  # columns with spaces that only line the cells up
+    decimal_comma: bool
+    longest_row: int
+
+
+@dataclass(frozen=True)
+class _Sample:
+    separator: str
+    quoted: bool
+    rows: list[list[str]]  # without the blank ones
+    ends: list[int]  # of each row, in characters
+    header: int | None  # the row that holds a known column name
+    width: int
+    regularity: float
+
+
+def find_layout(text: str, expected_names: Sequence[str], is_csv: bool) -> Layout:
+    known = _KNOWN_NAMES | {names.plain(name) for name in expected_names}
+    sample = _best_sample(text, known, is_csv)
+    header, first = _header_and_first_row(sample)
+    rows = [row for row in sample.rows[first:] if len(row) == sample.width]
+    columns = list(zip(*rows, strict=True)) or [()] * sample.width
+    titles = [f"column{place + 1}" for place in range(sample.width)] if header is None else _titles(header)
+    kinds = [_kind(cells, title) for title, cells in zip(titles, columns, strict=True)]
+    if header is None and sample.width > 1:
+        kinds = _kinds_without_header(kinds, columns)
+    elif sample.width == 1 and kinds == ["index"]:
+        kinds = ["text"]
+    fractional = (cells for cells, kind in zip(columns, kinds, strict=True) if kind == "float")
+    return Layout(
+        separator=sample.separator,
+        quoted=sample.quoted,
+        start=sample.ends[first - 1] if first else 0,
+        named=header is not None,
+        fields=dict(zip(titles, kinds, strict=True)),
+        padded=frozenset(title for title, cells in zip(titles, columns, strict=True) if _is_padded(cells)),
+        decimal_comma=any("," in cell for cells in fractional for cell in cells),
+        longest_row=max(end - start for start, end in zip([0, *sample.ends], sample.ends, strict=False)),
+    )
+
+
+def _best_sample(text: str, known: frozenset[str], is_csv: bool) -> _Sample:
+    samples = [_sample(text, each, known) for each in "\t;|," if each in text]
+    samples = [each for each in samples if each.width > 1 and _splits_cleanly(each, is_csv)]
+    if samples:
+        return max(samples, key=lambda each: (each.header is not None, each.regularity))
+    spaced = _sample(text, SPACES, known)
+    if spaced.width > 1 and spaced.regularity > 0.5 and _is_spaced_table(spaced):
+        return spaced
+    return _sample(text, ONE_COLUMN, known)
+
+
+def _splits_cleanly(sample: _Sample, is_csv: bool) -> bool:
+    """Whether the separator is one, and not part of labels such as `tench, Tinca tinca` or of a list."""
+    last = sample.rows[-1]
+    if sample.header is not None:
+        return True
+    if sample.regularity <= 0.5 or (last[0].startswith("[") and "]" not in last[0]):
+        return False
+    if is_csv or sample.separator == "\t" or any(map(_is_number, last)):
+        return True
+    return len({row[0] for row in sample.rows}) == len(sample.rows)
+
+
+def _is_spaced_table(sample: _Sample) -> bool:
+    """Whether rows are numbers, maybe beside a name, and not labels such as `class 1`."""
+    rows = [row for row in sample.rows if len(row) == sample.width][-20:]
+    words = max(sum(not _is_number(cell) and cell not in NULLS for cell in row) for row in rows[1:] or rows)
+    if words == 0 or (sample.width > 3 and words <= 2 and not rows[-1][0].startswith("[")):
+        return True
+    return words == 1 and len({row[0] for row in sample.rows}) == len(sample.rows)
+
+
+def _sample(text: str, separator: str, known: frozenset[str]) -> _Sample:
+    quoted = separator != SPACES
+    try:
+        found = list(_rows(text, separator, quoted))
+    except csv.Error:  # quotes that are part of the text, as TensorBoard writes them
+        quoted = separator != SPACES and separator not in ("\t", ONE_COLUMN)
+        found = list(_rows(text, separator, quoted, strict=False))
+    if not found:
+        raise InputError("is empty: it has no rows.")
+    rows, ends = [row for row, _ in found], [end for _, end in found]
+    widths = Counter(map(len, rows))
+    width = max(widths, key=lambda each: (widths[each], each))
+    header = _known_header(rows, known, separator == ONE_COLUMN)
+    if header is not None and len(rows[header]) + 1 != width:
+        width = len(rows[header])
+    return _Sample(separator, quoted, rows, ends, header, width, widths[width] / len(rows))
+
+
+def _rows(text: str, separator: str, quoted: bool, strict: bool = True) -> Iterator[tuple[list[str], int]]:
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_BYTES))
+    lines = io.StringIO(text, newline="")
+    quoting = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
+    rows = (
+        map(str.split, lines)
+        if separator == SPACES
+        else csv.reader(lines, delimiter=separator, quoting=quoting, strict=strict)
+    )
+    cells = 0
+    try:
+        for count, row in enumerate(islice((row for row in rows if "".join(row).strip()), SAMPLE_ROWS)):
+            yield row, lines.tell()
+            cells += len(row)
+            if cells > SAMPLE_CELLS and count > 2 * MOST_TITLE_ROWS:
+                return
+    except csv.Error:
+        if lines.tell() < len(text) or not cells:  # the sample itself may end inside quotes
+            raise
+
+
+def _known_header(rows: list[list[str]], known: frozenset[str], one_column: bool) -> int | None:
+    """The first row that names a column, unless that name is also a value in the column."""
+    for place, row in enumerate(rows[:MOST_TITLE_ROWS]):
+        above, below = rows[:place], rows[place + 1 :]
+        found = [
+            at
+            for at, cell in enumerate(row)
+            if not _is_number(cell) and names.plain(cell.lstrip("#")) in known
+        ]
+        found = [at for at in found if not any(each[at : at + 1] == [row[at]] for each in below)]
+        if not found or (len(row) == 1 and not one_column):
+            continue
+        if one_column:
+            return place if place < 5 and not any(each in below for each in above) else None
+        if len(found) > 1 or all(_is_title(each, len(row)) for each in above):
+            return place
+    return None
+
+
+def _is_title(row: list[str], width: int) -> bool:
+    if _is_number(row[0]):
+        return False
+    return len(row) != width or row[0].startswith("#") or not "".join(row[1:]).strip()
+
+
+def _header_and_first_row(sample: _Sample) -> tuple[list[str] | None, int]:
+    rows, width, place = sample.rows, sample.width, sample.header
+    if place is None:
+        place = _skip_titles(rows, width)
+        above = rows[place - 1] if place else []
+        if len(above) == width - 1 > 1 and not any(map(_is_number, above)):
+            place -= 1
+        elif not _is_header(rows[place], [row for row in rows[place + 1 :] if len(row) == width]):
+            # With no header to vouch for it, a row that is not plainly a title is data.
+            plain_titles = [len(row) != width or row[0].startswith("#") for row in rows[:place]]
+            first = [*plain_titles, False].index(False)
+            is_word2vec = len(rows[0]) == 2 < width and rows[0][0].isdigit() and rows[0][1] == str(width - 1)
+            return None, 1 if is_word2vec else first
+    return [""] * (width - len(rows[place])) + rows[place], place + 1  # R names no column of row names
+
+
+def _skip_titles(rows: list[list[str]], width: int) -> int:
+    for place, row in enumerate(rows[:MOST_TITLE_ROWS]):
+        is_data = sum(map(_is_number, row)) > len(row) / 2
+        if width == 1 or is_data or not _is_title(row, width) or (len(row) == width > 1 and row[-1].strip()):
+            return place
+    return 0
+
+
+def _is_header(row: list[str], below: list[list[str]]) -> bool:
+    if len(row) == 1 or not below:
+        return False  # settled later, by the number of vectors
+    numbers = [cell.strip() for cell in row if _is_number(cell)]
+    columns = list(zip(*below, strict=True))
+    holds_numbers = [_kind(cells, "a") in ("float", "integer") for cells in columns]
+    if any(
+        holds and not _is_number(cell) and cell.strip() not in NULLS
+        for cell, holds in zip(row, holds_numbers, strict=True)
+    ):
+        return True
+    if not numbers:
+        recurs = any(cell in cells for cell, cells in zip(row, columns, strict=True))
+        return (
+            not any(holds_numbers) and not recurs and any(len(set(cells)) < len(cells) for cells in columns)
+        )
+    # pandas names columns 0, 1, 2 and its index nothing
+    if numbers not in ([str(first + step) for step in range(len(numbers))] for first in (0, 1)):
+        return False
+    whole_rows = any(
+        all(cell.strip().lstrip("-").isdigit() for cell in each if _is_number(cell)) for each in below
+    )
+    is_over_text = any(_is_number(cell) and not holds for cell, holds in zip(row, holds_numbers, strict=True))
+    return len(numbers) > 3 or not row[0].strip() or is_over_text or (len(numbers) > 1 and not whole_rows)
+
+
+def _titles(header: list[str]) -> list[str]:
+    titles = [header[0].removeprefix("# ").strip(), *map(str.strip, header[1:])]
+    titles = [title or f"Unnamed: {place}" for place, title in enumerate(titles)]
+    if len(set(titles)) < len(titles):
+        raise InputError(
+            f"has two columns named {Counter(titles).most_common(1)[0][0]!r}. Rename one of them."
+        )
+    return titles
+
+
+def _kind(cells: Sequence[str], title: str) -> Kind:
+    present = [cell for cell in map(str.strip, cells) if cell not in NULLS]
+    if not present:
+        return "text" if "".join(cells).strip() else "other"
+    if names.is_index(title):
+        return "index"
+    numbers = [float(cell.replace(",", ".")) for cell in present if _is_number(cell)]
+    if len(numbers) > len(present) / 2:  # a stray word among them is an error when it is read
+        return "integer" if all(map(float.is_integer, numbers)) else "float"
+    if _VECTOR.match(present[0]) or _is_bare_vector(present[0]):
+        return "vector"
+    return "index" if len(set(present)) == len(cells) >= 20 else "text"
+
+
+def _kinds_without_header(kinds: list[Kind], columns: Sequence[Sequence[str]]) -> list[Kind]:
+    """Tell a counter, and a dimension that happens to be constant, from a column of labels."""
+    kinds = list(kinds)
+    for place, cells in enumerate(columns):
+        if (
+            kinds[place] == "integer"
+            and "float" in kinds
+            and set(map(str.strip, cells)) <= {"0", "0.0", "0.000000000000000000e+00"}
+        ):
+            kinds[place] = "float"
+    first = [cell.strip() for cell in columns[0]]
+    if len(first) > 3 and first in ([str(start + step) for step in range(len(first))] for start in (0, 1)):
+        kinds[0] = "index"
+    return kinds
+
+
+def _is_number(cell: str) -> bool:
+    return bool(_NUMBER.fullmatch(cell.strip()))
+
+
+def _is_bare_vector(cell: str) -> bool:
+    words = re.split(r"[\s,;]+", cell, maxsplit=8)[:8]
+    return len(words) > 2 and all(map(_is_number, words))
+
+
+def _is_padded(cells: Sequence[str]) -> bool:
+    lined_up = len(set(map(len, cells))) == 1 and any(cell != cell.strip() for cell in cells)
+    return lined_up or (bool(cells) and all(cell != cell.strip() for cell in cells if cell))

@@ -1,0 +1,71 @@
+"""safetensors: a JSON header, then raw tensors that are mapped where they lie.
+
+The format's own library would copy each tensor, and cannot give bfloat16 to NumPy.
+"""
+
+import json
+import math
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from embaudit.errors import InputError
+from embaudit.io.arrays import Stored, kind_of, table_of_arrays
+from embaudit.io.limits import MAX_HEADER_BYTES
+from embaudit.io.table import File, Table
+
+NUMPY_TYPES = {
+    "BOOL": "?",
+    **{f"F{8 * size}": f"<f{size}" for size in (2, 4, 8)},
+    **{f"{sign.upper()}{8 * size}": f"<{sign}{size}" for sign in "iu" for size in (1, 2, 4, 8)},
+}
+FLOAT8_TYPES = {"F8_E4M3": "float8_e4m3fn", "F8_E5M2": "float8_e5m2"}
+BITS_OF_OTHER_TYPES = {"BF16": "<u2", **dict.fromkeys(FLOAT8_TYPES, "u1")}
+
+
+def open_table(file: File) -> Table:
+    size = file.size()
+    with file.open() as stream:
+        length = int.from_bytes(stream.read(8), "little")
+        if length > min(MAX_HEADER_BYTES, size - 8):
+            raise InputError(
+                f"is cut short or is not safetensors: it claims a header of {length:,} bytes, and the limit "
+                f"is {MAX_HEADER_BYTES >> 20} MB and the file's own size."
+            )
+        header = json.loads(stream.read(length))
+    header.pop("__metadata__", None)
+    return table_of_arrays(
+        file.path, {key: _stored(file, 8 + length, size, each) for key, each in header.items()}
+    )
+
+
+def _stored(file: File, start: int, size: int, entry: dict[str, Any]) -> Stored:
+    name, shape, (begin, end) = entry["dtype"], tuple(entry["shape"]), entry["data_offsets"]
+    dtype = np.dtype(NUMPY_TYPES.get(name) or BITS_OF_OTHER_TYPES.get(name) or _unknown(name))
+    if start + end > size:
+        raise InputError(
+            f"is cut short: it needs {start + end:,} bytes, and has {size:,}. Save or copy it again."
+        )
+    if min(begin, *shape, 0) < 0 or end - begin != math.prod(shape) * dtype.itemsize:
+        raise InputError(
+            f"is damaged: shape {shape} does not match its {end - begin:,} bytes. Save it again."
+        )
+    mapped = partial(file.array, start + begin, dtype, shape)
+    if name in NUMPY_TYPES:
+        return Stored(shape, kind_of(shape, dtype), lambda: [mapped()])
+    return Stored.converted(shape, mapped, _from_bfloat16 if name == "BF16" else partial(_from_float8, name))
+
+
+def _unknown(name: str) -> str:
+    raise InputError(f"holds a tensor of type {name!r}, which is not read. Save it as float32 or float16.")
+
+
+def _from_bfloat16(bits: np.ndarray) -> np.ndarray:
+    return np.left_shift(np.asarray(bits), 16, dtype=np.uint32).view(np.float32)
+
+
+def _from_float8(name: str, bits: np.ndarray) -> np.ndarray:
+    import torch
+
+    return torch.tensor(bits).view(getattr(torch, FLOAT8_TYPES[name])).float().numpy()
