@@ -19,6 +19,7 @@ from embaudit.io.matrix import check_dims, not_pooled, nullable, ragged, rows_fr
 from embaudit.io.sparse import dense_blocks
 from embaudit.io.table import Block, Column, Kind, Table
 
+FEW_ROWS = 50_000  # fewer strings are converted sooner than pyarrow.compute is imported
 SPARK_VECTOR = {"type", "size", "indices", "values"}
 
 
@@ -51,11 +52,14 @@ class ArrowTable(Table):
 
     def _blocks(self, vector: Sequence[str], columns: Sequence[str]) -> Iterator[Block]:
         first_row = 0
+        chunks: dict[str, list[pa.Array]] = {name: [] for name in columns}
         for batch in self.batches(list(dict.fromkeys(self.paths[name][0] for name in (*vector, *columns)))):
-            yield Block(columns={name: self._column(batch, name) for name in columns})
+            for name in columns:
+                chunks[name].append(self._pick(batch, name))
             with rows_from(first_row):
                 yield from map(Block, to_matrices({name: self._pick(batch, name) for name in vector}))
             first_row += batch.num_rows
+        yield Block(columns={name: self._with_class_names(to_column(chunks[name]), name) for name in columns})
 
     def _pick(self, batch: pa.RecordBatch, name: str) -> pa.Array:
         top, *inner = self.paths[name]
@@ -64,8 +68,7 @@ class ArrowTable(Table):
             array = array.flatten()[array.type.get_field_index(key)]
         return array
 
-    def _column(self, batch: pa.RecordBatch, name: str) -> Column:
-        column = to_column(self._pick(batch, name))
+    def _with_class_names(self, column: Column, name: str) -> Column:
         if name not in self.class_names or self.fields[name] != "integer":
             return column
         classes = self.class_names[name]
@@ -85,11 +88,30 @@ def check_header(header: Sequence[str]) -> None:
         raise InputError(f"has two columns named {twice!r}. Rename one of them.")
 
 
-def to_column(array: pa.Array) -> Column:
-    array = _storage(array)
-    if types.is_dictionary(array.type):
-        places = np.where(_valid(array.indices), _numbers(array.indices).astype(np.int64), -1)
-        return to_column(array.dictionary).take(places)
+def to_column(chunks: Sequence[pa.Array]) -> Column:
+    """One column from its chunks. A text that many rows share becomes a Python string only once."""
+    if not any(map(len, chunks)):
+        return Column(np.empty(0, object))
+    whole = pa.chunked_array([_storage(chunk) for chunk in chunks])
+    if _is_string(whole.type) and len(whole) > FEW_ROWS:
+        whole = whole.cast(pa.large_string()).dictionary_encode()
+    elif types.is_dictionary(whole.type):
+        whole = _one_dictionary(whole)
+    else:
+        return Column.concatenate([_plain_column(chunk) for chunk in whole.chunks])
+    indices = [chunk.indices for chunk in whole.chunks]
+    places = np.concatenate([np.where(_valid(each), _numbers(each).astype(np.int64), -1) for each in indices])
+    return _plain_column(whole.chunks[-1].dictionary).take(places)
+
+
+def _one_dictionary(whole: pa.ChunkedArray) -> pa.ChunkedArray:
+    first = whole.chunks[0].dictionary
+    if all(chunk.dictionary.equals(first) for chunk in whole.chunks):
+        return whole
+    return whole.cast(pa.dictionary(pa.int64(), first.type)).unify_dictionaries()
+
+
+def _plain_column(array: pa.Array) -> Column:
     if types.is_integer(array.type) or types.is_floating(array.type):
         index = np.where(_valid(array), np.arange(len(array)), -1) if array.null_count else None
         return Column(_numbers(array).copy(), index)

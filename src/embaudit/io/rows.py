@@ -71,7 +71,7 @@ class Rows:
         if len(column) != self.count:
             raise FileError(
                 f"Row counts differ: {self.count:,} vectors in {self.main.name}, but {len(column):,} rows in "
-                f"{what}. Rows pair by position, so the counts must match, unless both sides have an id column."
+                f"{what}. Rows pair by position, unless both sides have an id column."
             )
         return column
 
@@ -85,7 +85,7 @@ class Rows:
             partitioned = self.main if self.main.partitioned else self.beside
             raise InputError(
                 f"{partitioned.name} is partitioned, which reorders its rows, so they cannot be paired with "
-                "another file's by position. Give both an id column, or keep the labels with the vectors."
+                "another file's by position. Give both an id column, or keep the labels in the dump."
             )
         if doubtful:
             message = (

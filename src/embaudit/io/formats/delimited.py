@@ -16,7 +16,7 @@ from embaudit.io.arrow import check_header, to_column, to_matrices
 from embaudit.io.formats import text
 from embaudit.io.formats.layout import NULLS, SPACES, Layout, find_layout
 from embaudit.io.matrix import rows_from
-from embaudit.io.table import Block, Column, File, Table, reading
+from embaudit.io.table import Block, File, Table, reading
 from embaudit.model import Finding
 
 
@@ -41,8 +41,8 @@ class Delimited(Table):
             return self
         (name,) = self.fields
         with reading(self.name):
-            lines = [to_column(self._text(batch, name)) for batch in self._batches((), keep_blank=True)]
-        values = Column.concatenate(lines).expand()
+            lines = [self._text(batch, name) for batch in self._batches((), keep_blank=True)]
+        values = to_column(lines).expand()
         filled = np.array([bool(value.strip()) for value in values], bool)
         findings: tuple[Finding, ...] = ()
         if (
@@ -51,7 +51,7 @@ class Delimited(Table):
             and _is_title(values[filled], rows, filled[-1] and len(values))
         ):
             first = int(filled.argmax())
-            message = f"{self.name} has one line more than there are vectors, so {values[first]!r} is taken as its header."
+            message = f"{self.name} has one line too many, so its first, {values[first]!r}, is the header."
             findings = (Finding("header_assumed", "warn" if values[first] == "0" else "info", message),)
             values, filled = values[first + 1 :], filled[first + 1 :]
         if filled.sum() == rows:
@@ -66,12 +66,15 @@ class Delimited(Table):
         is_wide = len(vector) > 1 or any(self.fields[name] in ("float", "integer") for name in vector)
         dims = vector if is_wide else ()
         first_row = 0
+        chunks: dict[str, list[pa.Array]] = {name: [] for name in columns}
         for batch in self._batches(dims):
             batch = self._without_empty_rows(batch, dims)
-            yield Block(columns={name: _repeating(self._text(batch, name)) for name in columns})
+            for name in columns:
+                chunks[name].append(self._text(batch, name))
             with rows_from(first_row):
                 yield from map(Block, to_matrices({name: batch.column(name) for name in vector}))
             first_row += batch.num_rows
+        yield Block(columns={name: to_column(chunks[name]) for name in columns})
 
     def _text(self, batch: pa.RecordBatch, name: str) -> pa.Array:
         return (
@@ -79,7 +82,7 @@ class Delimited(Table):
         )
 
     def _without_empty_rows(self, batch: pa.RecordBatch, dims: Sequence[str]) -> pa.RecordBatch:
-        """Drop a spreadsheet's rows of bare separators. Where there are only vectors, such a row is a null one."""
+        """Drop a spreadsheet's rows of bare separators. Among vectors alone, such a row is a null one."""
         others = self.fields.keys() - dims
         if not others or len(self.fields) == 1:
             return batch
@@ -130,7 +133,7 @@ class Delimited(Table):
             return text.not_utf8()
         if found := re.search(r"Row #(\d+): Expected (\d+) columns, got (\d+): (.{0,40})", cause):
             return InputError(
-                f"row {int(found[1]) - 1:,} ({found[4]!r}) has {found[3]} fields, but other rows have {found[2]}. "
+                f"row {int(found[1]) - 1:,} ({found[4]!r}) has {found[3]} fields, and others {found[2]}. "
                 "Put quotes around text that holds the separator, and remove notes and totals."
             )
         if found := re.search(r"column #(\d+): Row #(\d+): .*invalid value '(.{0,40})'", cause):
@@ -147,10 +150,6 @@ class Delimited(Table):
 def _is_title(values: np.ndarray, rows: int, lines: int) -> bool:
     """Whether the first of one too many values is a header: a name that never recurs, or pandas' `0`."""
     return rows + 1 in (len(values), lines) and (values[0] == "0" or not (values[1:] == values[0]).any())
-
-
-def _repeating(cells: pa.Array) -> Column:
-    return to_column(cells.dictionary_encode())
 
 
 def _skip_if_blank(row: csv.InvalidRow) -> str:

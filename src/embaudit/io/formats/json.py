@@ -29,7 +29,7 @@ def open_table(file: File) -> Table:
 
 
 class JsonLines(Table):
-    """Lines are parsed by Arrow while they keep the types of the first ones, and by Python where they do not."""
+    """Arrow parses lines that keep the types of the first ones, and Python parses any others."""
 
     def __init__(self, file: File) -> None:
         self.file, self.name = file, file.path
@@ -87,9 +87,7 @@ def _whole(file: File) -> bytes:
         while more := stream.read(BLOCK_BYTES):
             data += more
             if len(data) > MAX_JSON_BYTES:
-                raise InputError(
-                    f"is over the limit of {MAX_JSON_BYTES >> 30} GB for one JSON document. Use JSON Lines."
-                )
+                raise InputError(f"is over the limit of {MAX_JSON_BYTES >> 30} GB for JSON. Use JSON Lines.")
     return bytes(data)
 
 

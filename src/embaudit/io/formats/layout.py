@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
+from typing import Any
 
 from embaudit.errors import InputError
 from embaudit.io import names
@@ -126,12 +127,9 @@ def _sample(text: str, separator: str, known: frozenset[str]) -> _Sample:
 def _rows(text: str, separator: str, quoted: bool, strict: bool = True) -> Iterator[tuple[list[str], int]]:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_BYTES))
     lines = io.StringIO(text, newline="")
-    quoting = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
-    rows = (
-        map(str.split, lines)
-        if separator == SPACES
-        else csv.reader(lines, delimiter=separator, quoting=quoting, strict=strict)
-    )
+    quoting: Any = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
+    separated = csv.reader(lines, delimiter=separator, quoting=quoting, strict=strict)
+    rows = map(str.split, lines) if separator == SPACES else separated
     cells = 0
     try:
         for count, row in enumerate(islice((row for row in rows if "".join(row).strip()), SAMPLE_ROWS)):
@@ -235,7 +233,7 @@ def _kind(cells: Sequence[str], title: str) -> Kind:
         return "text" if "".join(cells).strip() else "other"
     if names.is_index(title):
         return "index"
-    numbers = [float(cell.replace(",", ".")) for cell in present if _is_number(cell)]
+    numbers = [_value(cell) for cell in present if _is_number(cell)]
     if len(numbers) > len(present) / 2:  # a stray word among them is an error when it is read
         return "integer" if all(map(float.is_integer, numbers)) else "float"
     if _VECTOR.match(present[0]) or _is_bare_vector(present[0]):
@@ -247,16 +245,18 @@ def _kinds_without_header(kinds: list[Kind], columns: Sequence[Sequence[str]]) -
     """Tell a counter, and a dimension that happens to be constant, from a column of labels."""
     kinds = list(kinds)
     for place, cells in enumerate(columns):
-        if (
-            kinds[place] == "integer"
-            and "float" in kinds
-            and set(map(str.strip, cells)) <= {"0", "0.0", "0.000000000000000000e+00"}
-        ):
+        if kinds[place] != "integer" or not all(map(_is_number, cells)):
+            continue
+        numbers = [int(_value(cell)) for cell in cells]
+        if "float" in kinds and not any(numbers):
             kinds[place] = "float"
-    first = [cell.strip() for cell in columns[0]]
-    if len(first) > 3 and first in ([str(start + step) for step in range(len(first))] for start in (0, 1)):
-        kinds[0] = "index"
+        elif place == 0 and len(numbers) > 3 and numbers == list(range(numbers[0], numbers[0] + len(cells))):
+            kinds[place] = "index"
     return kinds
+
+
+def _value(cell: str) -> float:
+    return float(cell.strip().replace(",", "."))
 
 
 def _is_number(cell: str) -> bool:
