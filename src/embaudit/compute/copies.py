@@ -1,0 +1,69 @@
+"""Finding rows that are the same point, so that each is searched once however often it occurs."""
+
+import numpy as np
+
+from embaudit.compute.points import Points
+from embaudit.compute.resources import Resources
+
+_GLANCED_COLUMNS = 16
+
+
+def first_copies(points: Points, resources: Resources) -> np.ndarray:
+    """For each point, the first that is the same. Under cosine, length does not count."""
+    first = np.arange(len(points))
+    glanced = np.unique(np.linspace(0, points.dims - 1, _GLANCED_COLUMNS).astype(int))
+    # Most rows are told apart by a few columns, and are never read whole.
+    unsure = first[_is_repeated(_hashes(points, glanced, resources))]
+    while len(unsure):
+        suspects = points.subset(unsure)
+        _, leader, bucket = np.unique(_hashes(suspects, None, resources), True, True)
+        matches = _are_equal(suspects, suspects.subset(leader[bucket]), resources)
+        first[unsure[matches]] = unsure[leader[bucket[matches]]]
+        unsure = unsure[~matches]
+    return first
+
+
+def first_exact_copies(points: Points, first: np.ndarray) -> np.ndarray:
+    """Narrow `first_copies` to rows that also have the same length."""
+    exact = np.arange(len(points))
+    repeated = np.flatnonzero(np.bincount(first, minlength=len(first))[first] > 1)
+    keys = first[repeated] + 1j * points.peaks[points.rows[repeated]]
+    _, leader, bucket = np.unique(keys, True, True)
+    exact[repeated] = repeated[leader[bucket]]
+    return exact
+
+
+def _shapes(points: Points, part: slice, columns: np.ndarray | None = None) -> np.ndarray:
+    """Values that are equal, bit for bit, for rows that are the same point."""
+    rows = points.rows[part]
+    values = points.values[rows] if columns is None else points.values[rows[:, None], columns]
+    shapes = values.astype(np.float64, order="C")
+    if points.metric == "cosine":
+        shapes /= points.peaks[rows, None]
+    return shapes + 0.0  # turns -0.0 into 0.0
+
+
+def _hashes(points: Points, columns: np.ndarray | None, resources: Resources) -> np.ndarray:
+    width = points.dims if columns is None else len(columns)
+    multipliers = np.cumprod(np.full(width, 0x9E3779B97F4A7C15, np.uint64))
+
+    def hash_block(part: slice) -> np.ndarray:
+        bits = _shapes(points, part, columns).view(np.uint64)
+        bits ^= bits >> np.uint64(32)
+        bits *= multipliers
+        bits ^= bits >> np.uint64(29)
+        return bits.sum(axis=1)
+
+    return np.concatenate([np.empty(0, np.uint64), *resources.map(hash_block, points.blocks())])
+
+
+def _is_repeated(keys: np.ndarray) -> np.ndarray:
+    _, bucket, sizes = np.unique(keys, return_inverse=True, return_counts=True)
+    return sizes[bucket] > 1
+
+
+def _are_equal(left: Points, right: Points, resources: Resources) -> np.ndarray:
+    def compare(part: slice) -> np.ndarray:
+        return (_shapes(left, part) == _shapes(right, part)).all(axis=1)
+
+    return np.concatenate(resources.map(compare, left.blocks()))

@@ -1,0 +1,113 @@
+"""Stored vectors seen as float64 points, between which the straight-line distance ranks as the metric does."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from embaudit.compute.resources import Resources, spans
+from embaudit.model import Metric
+
+Index = np.ndarray | slice
+
+_SMALLEST_PEAK = 1e-300  # a shorter vector cannot be normalised
+_CACHED_VALUES = 2**16
+
+
+@dataclass(frozen=True)
+class Points:
+    """Some rows of an array, which is never copied whole. Under cosine they have unit length."""
+
+    values: np.ndarray
+    rows: np.ndarray
+    metric: Metric
+    peaks: np.ndarray  # the largest magnitude in each row of `values`
+    factors: np.ndarray  # what each row of `values` is multiplied by
+    scale: float = 1.0  # Euclidean: the power of two that keeps squares in range
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @property
+    def dims(self) -> int:
+        return self.values.shape[1]
+
+    def subset(self, index: Index) -> "Points":
+        return replace(self, rows=self.rows[index])
+
+    def blocks(self) -> list[slice]:
+        return _blocks(len(self), self.dims)
+
+    def take(self, index: Index) -> np.ndarray:
+        """The coordinates of these points, as a new array."""
+        rows = self.rows[index]
+        coordinates = self.values[rows].astype(np.float64, order="C", copy=False)
+        if self.metric == "cosine" or self.scale != 1:
+            coordinates *= self.factors[rows, None]
+        return coordinates
+
+    def sample(self, count: int) -> np.ndarray:
+        """The coordinates of up to `count` points, spread evenly."""
+        return self.take(slice(None, None, -(-len(self) // count)))
+
+    def centre(self) -> np.ndarray:
+        """A middle that outliers do not move."""
+        sample = self.sample(63)
+        return np.sort(sample, axis=0)[len(sample) // 2]
+
+    def squares_to(self, index: np.ndarray, others: np.ndarray, other_index: np.ndarray) -> np.ndarray:
+        """Squared distances between pairs, from their differences, so that nothing cancels."""
+        squares = np.empty(len(index))
+        for part in spans(len(index), 2 * _CACHED_VALUES // self.dims):
+            differences = self.take(index[part])
+            differences -= others[other_index[part]]
+            squares[part] = squared_lengths(differences)
+        return squares
+
+    def in_metric(self, squares: np.ndarray) -> np.ndarray:
+        """Squared distances between points, as distances in the user's metric."""
+        return squares / 2 if self.metric == "cosine" else np.sqrt(squares) / self.scale
+
+
+def valid_points(arrays: list[np.ndarray], metric: Metric, resources: Resources) -> list[Points]:
+    """The valid rows of each array, all on one scale."""
+    found = [_scan(_quick_to_read(values, resources), metric, resources) for values in arrays]
+    peak = max(points.peaks[points.rows].max(initial=0) for points in found)
+    if metric == "cosine" or peak < _SMALLEST_PEAK or 2**-10 < peak < 2**20:
+        return found
+    scale = 2.0 ** -int(np.frexp(peak)[1])
+    return [replace(points, factors=points.factors * scale, scale=scale) for points in found]
+
+
+def squared_lengths(vectors: np.ndarray) -> np.ndarray:
+    return np.vecdot(vectors, vectors)
+
+
+def _blocks(rows: int, dims: int) -> list[slice]:
+    return spans(rows, min(8 * _CACHED_VALUES // dims, _CACHED_VALUES))
+
+
+def _quick_to_read(values: np.ndarray, resources: Resources) -> np.ndarray:
+    """Rows are gathered many times, which is slow from half floats, swapped bytes or Fortran order."""
+    wanted = np.dtype(np.float32) if values.dtype.char == "e" else values.dtype.newbyteorder("=")
+    if values.size * wanted.itemsize > resources.memory // 4:
+        return np.asarray(values)
+    return np.ascontiguousarray(values, wanted)
+
+
+def _scan(values: np.ndarray, metric: Metric, resources: Resources) -> Points:
+    peaks, factors = np.empty(len(values)), np.ones(len(values))
+
+    def scan(part: slice) -> None:
+        block = values[part]
+        with np.errstate(all="ignore"):
+            peaks[part] = np.maximum(block.max(axis=1), -block.min(axis=1).astype(np.float64))
+            if metric == "cosine":
+                wide = block.astype(np.float64)
+                shrink = 1 / peaks[part] if values.itemsize > 4 else np.ones(len(block))
+                if values.itemsize > 4:
+                    wide *= shrink[:, None]
+                factors[part] = shrink / np.sqrt(squared_lengths(wide))
+
+    resources.map(scan, _blocks(*values.shape), "Checking rows")
+    valid = np.isfinite(peaks) & ((peaks >= _SMALLEST_PEAK) | (metric != "cosine"))
+    return Points(values, np.flatnonzero(valid), metric, peaks, factors)

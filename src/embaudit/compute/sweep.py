@@ -1,0 +1,116 @@
+"""One pass over the tiles at one precision, which leaves each query a shortlist."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from embaudit.compute.backend import Backend
+from embaudit.compute.layout import Layout
+from embaudit.compute.points import Index, Points
+from embaudit.compute.resources import Resources, spans
+from embaudit.compute.shortlist import Shortlist
+from embaudit.compute.tiles import Scores, Tile, make_tile
+
+STAGE = "Finding neighbours"
+_PAIRS_IN_A_JOB = 8
+
+
+@dataclass(frozen=True)
+class Side:
+    """The queries or the gallery of a search. A query is never paired with a point of its own group."""
+
+    points: Points
+    groups: np.ndarray | None = None
+
+    def __len__(self) -> int:
+        return len(self.points)
+
+    def subset(self, index: Index) -> "Side":
+        return Side(self.points.subset(index), None if self.groups is None else self.groups[index])
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """`index` of each returned tile numbers the queries; its shortlist numbers the gallery."""
+
+    gallery: Side
+    k: int
+    capacity: int
+    centre: np.ndarray
+    backend: Backend
+    resources: Resources
+
+    def within(self, layout: Layout) -> list[tuple[np.ndarray, Shortlist]]:
+        """The gallery against itself: each pair of tiles is multiplied once, and serves both."""
+
+        def begin(index: np.ndarray) -> tuple[Tile, Shortlist]:
+            tile, shortlist = self.open(self.gallery, index)
+            self.one_way(tile, shortlist, tile)
+            shortlist.tighten()
+            return tile, shortlist
+
+        def visit(part: slice) -> None:
+            for left, right in pairs[part]:
+                live = layout.in_reach(left, right, opened[left][1].reach, opened[right][1].reach)
+                self._both_ways(opened[left], opened[right], *live)
+
+        with self.backend.faithful():
+            opened = self.resources.map(begin, layout.tiles, "Rounding")
+            pairs = layout.pairs(np.array([shortlist.reach.max() for _, shortlist in opened]))
+            share = min(_PAIRS_IN_A_JOB, len(pairs) // (8 * self.resources.threads))
+            self.resources.map(visit, spans(len(pairs), share), STAGE)
+        return [(tile.index, shortlist) for tile, shortlist in opened]
+
+    def across(self, queries: Side, tile_rows: int, stage: str = "") -> list[tuple[np.ndarray, Shortlist]]:
+        """Queries against a gallery that is read once, a tile at a time, and never held."""
+
+        def visit(part: slice) -> None:
+            index = np.arange(part.start, part.stop, dtype=np.int32)
+            other = make_tile(self.gallery.points, self.gallery.groups, index, self.centre, self.backend)
+            for turn in range(len(opened)):  # workers start at different tiles, so they seldom wait
+                self.one_way(*opened[(turn + part.start) % len(opened)], other)
+
+        numbers = np.arange(len(queries), dtype=np.int32)
+        parts = spans(len(self.gallery), tile_rows)
+        # In a sorted gallery each tile could be nearer than the last, and no bound would hold for long.
+        parts = [parts[at] for at in np.random.default_rng(0).permutation(len(parts))]
+        query_rows = min(tile_rows, max(64, -(-len(queries) // self.resources.threads)))
+        with self.backend.faithful():
+            opened = self.resources.map(lambda part: self.open(queries, numbers[part]), spans(len(queries), query_rows))
+            self.resources.map(visit, parts, stage)
+        return [(tile.index, shortlist) for tile, shortlist in opened]
+
+    def open(self, side: Side, index: np.ndarray) -> tuple[Tile, Shortlist]:
+        tile = make_tile(side.points, side.groups, index, self.centre, self.backend)
+        return tile, Shortlist(tile.slack, self.k, self.capacity, self.backend.precision, side.points.dims)
+
+    def one_way(self, tile: Tile, shortlist: Shortlist, other: Tile, live: np.ndarray | None = None) -> None:
+        """Offer the other tile's points to this tile's rows, or to the `live` ones."""
+        if live is None:
+            live = np.flatnonzero(shortlist.reach > -np.inf)
+        if not len(live):
+            return
+        scores = Scores(tile if len(live) == len(tile) else tile.pick(live, self.backend), other, self.backend)
+        if shortlist.reach.max() == np.inf:
+            kth_low = np.full(len(tile), np.inf)
+            kth_low[live] = scores.kth_low(self.k)
+            shortlist.bound(kth_low, other.slack.max())
+        rows, columns, low = scores.select(shortlist.reach[live])
+        shortlist.add(live[rows], other.index[columns], low, other.slack[columns])
+
+    def _both_ways(
+        self,
+        first: tuple[Tile, Shortlist],
+        second: tuple[Tile, Shortlist],
+        left_live: np.ndarray,
+        right_live: np.ndarray,
+    ) -> None:
+        (left, left_list), (right, right_list) = first, second
+        unbounded = max(left_list.reach.max(), right_list.reach.max()) == np.inf
+        if unbounded or len(left_live) / len(left) + len(right_live) / len(right) < 1:
+            self.one_way(left, left_list, right, left_live)
+            self.one_way(right, right_list, left, right_live)
+            return
+        rows, columns, low = Scores(left, right, self.backend).select(left_list.reach, right_list.reach)
+        left_list.add(rows, right.index[columns], low, right.slack[columns])
+        right_list.add(columns, left.index[rows], low, left.slack[rows])

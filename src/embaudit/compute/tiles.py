@@ -1,0 +1,109 @@
+"""One tile against another: the pairs that rounding cannot rule out."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from embaudit.compute.backend import Array, Backend
+from embaudit.compute.points import Points
+from embaudit.compute.precision import FLOAT64, INT8
+
+# Normalising moves a unit vector by about this much, so distances this close may really be equal.
+COSINE_BLUR = 2.0**-50
+_INT32_TERM = 2**28  # a product, two terms and a threshold of this size cannot overflow
+
+
+@dataclass(frozen=True)
+class Tile:
+    """Rounded points. `index` numbers them for the caller; those of one group are never paired."""
+
+    index: np.ndarray
+    codes: Array
+    step: float
+    slack: np.ndarray
+    base: np.ndarray
+    groups: np.ndarray | None
+
+    def __len__(self) -> int:
+        return len(self.index)
+
+    def pick(self, rows: np.ndarray, backend: Backend) -> "Tile":
+        groups = None if self.groups is None else self.groups[rows]
+        codes = backend.pick(self.codes, rows)
+        return Tile(self.index[rows], codes, self.step, self.slack[rows], self.base[rows], groups)
+
+
+def make_tile(
+    points: Points, groups: np.ndarray | None, index: np.ndarray, centre: np.ndarray, backend: Backend
+) -> Tile:
+    centred = points.take(index)
+    centred -= centre
+    rounded = backend.precision.round(centred, COSINE_BLUR if points.metric == "cosine" else 0.0)
+    codes = backend.put_codes(rounded.codes)
+    return Tile(index, codes, rounded.step, rounded.slack, rounded.base, None if groups is None else groups[index])
+
+
+class Scores:
+    """The product of two tiles, kept in its own number type, with each column's term taken off."""
+
+    def __init__(self, left: Tile, right: Tile, backend: Backend) -> None:
+        self.left, self.right, self.backend = left, right, backend
+        self.unit = 2 * left.step * right.step
+        self.scores = backend.product(left.codes, right.codes)
+        self.dtype: type = np.float64 if backend.precision is FLOAT64 else np.float32
+        if backend.precision is INT8:
+            self.dtype = np.int32
+            if max(np.abs(left.base).max(), np.abs(right.base).max()) > _INT32_TERM * self.unit:
+                self.scores, self.dtype = backend.widen(self.scores), np.float64
+        self.allowed = None
+        self.column_terms = self._in_units(right.base)
+        with _Unbuffered():
+            self.scores -= backend.put(self.column_terms)
+            if left.groups is not None and right.groups is not None:
+                self.allowed = backend.put(left.groups)[:, None] != backend.put(right.groups)
+
+    def kth_low(self, k: int) -> np.ndarray:
+        """For each left row, a `low` that k of its pairs do not exceed; infinity if it has too few."""
+        if len(self.right) < k:
+            return np.full(len(self.left), np.inf)
+        lowest = -4 * _INT32_TERM if self.dtype is np.int32 else -np.inf
+        if self.allowed is not None:
+            self.scores[~self.allowed] = lowest
+        kth = self.backend.get(self.backend.kth_largest(self.scores, k)).astype(np.float64)
+        return np.where(kth == lowest, np.inf, self.left.base - self.unit * (kth - (self.dtype is np.int32)))
+
+    def select(
+        self, left_reach: np.ndarray, right_reach: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Rows, columns and `low` of every pair whose `low` is within either side's reach, and a few more."""
+        left, right, backend, scores = self.left, self.right, self.backend, self.scores
+        row_terms = np.zeros(len(left), self.dtype)
+        with _Unbuffered():
+            mask = scores >= backend.put(self._in_units(left.base - left_reach))[:, None]
+            if right_reach is not None:
+                row_terms = self._in_units(left.base)
+                scores -= backend.put(row_terms)[:, None]
+                mask |= scores >= backend.put(self._in_units(-right_reach))
+            if self.allowed is not None:
+                mask &= self.allowed
+        found = backend.where_true(mask)
+        kept = backend.get(scores.ravel()[found])
+        rows, columns = np.divmod(backend.get(found), len(right))
+        row_rest = left.base - self.unit * row_terms.astype(np.float64)
+        column_rest = right.base - self.unit * self.column_terms.astype(np.float64)
+        return rows, columns, row_rest[rows] + column_rest[columns] - self.unit * kept.astype(np.float64)
+
+    def _in_units(self, squares: np.ndarray) -> np.ndarray:
+        """Whole numbers are rounded down, which can only let more pairs through."""
+        terms = squares / self.unit
+        if self.dtype is np.int32:
+            terms = np.floor(np.maximum(np.minimum(terms, 4 * _INT32_TERM), -4 * _INT32_TERM))
+        return terms.astype(self.dtype)
+
+
+class _Unbuffered(np.errstate):
+    """numpy copies a broadcast operand through its buffer when rows are shorter than that, at twice the cost."""
+
+    def __enter__(self) -> None:
+        super().__enter__()
+        np.setbufsize(256)

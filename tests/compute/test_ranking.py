@@ -1,0 +1,107 @@
+from functools import cache
+
+import numpy as np
+import pytest
+
+import reference
+from embaudit.compute.copies import first_copies
+from embaudit.compute.points import valid_points
+from embaudit.compute.precision import PRECISIONS, Precision
+from embaudit.compute.ranking import Rows, rank
+from embaudit.compute.resources import Resources
+
+METRICS = ["cosine", "euclidean"]
+
+
+def rows_of(arrays, labels, groups, metric, resources):
+    sides = zip(valid_points(arrays, metric, resources), labels, groups, strict=True)
+    return [Rows(points, first_copies(points, resources), [codes], group) for points, codes, group in sides]
+
+
+def assert_right(ranking, apart, same):
+    depth = ranking.indices.shape[1]
+    wanted = np.sort(np.pad(apart, ((0, 0), (0, depth)), constant_values=np.inf), axis=1)[:, :depth]
+    np.testing.assert_allclose(ranking.distances, wanted, rtol=1e-8, atol=1e-28 * min(1, np.nan_to_num(apart, posinf=0).max()))
+    listed = np.where(ranking.indices < 0, np.inf, np.take_along_axis(apart, ranking.indices, axis=1))
+    np.testing.assert_allclose(listed, wanted, rtol=1e-8, atol=1e-28 * min(1, np.nan_to_num(apart, posinf=0).max()))
+    assert all(len(set(row[row >= 0])) == (row >= 0).sum() for row in ranking.indices)
+    np.testing.assert_allclose(ranking.hits(0), reference.expected_hits(apart, same, depth), atol=1e-12)
+
+
+@cache
+def problem(kind, metric):
+    vectors = reference.awkward(kind, rows=200)
+    apart = reference.distances(vectors, vectors, metric)
+    np.fill_diagonal(apart, np.inf)
+    return vectors, np.random.default_rng(1).integers(4, size=len(vectors)), apart
+
+
+@pytest.mark.parametrize("metric", METRICS)
+@pytest.mark.parametrize("kind", reference.AWKWARD)
+@pytest.mark.parametrize("precision", PRECISIONS)
+@pytest.mark.parametrize("on_tensors", [False, True])
+def test_every_path_equals_brute_force(kind, metric, precision, on_tensors):
+    vectors, labels, apart = problem(kind, metric)
+    resources = Resources(threads=2, tile=48, precision=precision, on_tensors=on_tensors)
+    (rows,) = rows_of([vectors], [labels], [None], metric, resources)
+    assert_right(rank(rows, np.arange(len(rows)), 5, resources, 0), apart, labels[:, None] == labels)
+
+
+@pytest.mark.parametrize("seed", range(150))
+def test_any_mix_of_groups_gallery_sampling_and_resources_equals_brute_force(seed):
+    random = np.random.default_rng(seed)
+    metric, count = random.choice(METRICS), int(random.integers(4, 220))
+    vectors = reference.awkward(random.choice(reference.AWKWARD), count, int(random.integers(9, 70)), seed)
+    labels = random.integers(5, size=count)
+    groups = random.integers(random.choice([1, 2, 10, 150]), size=count) if random.random() < 0.5 else None
+    resources = Resources(
+        threads=int(random.integers(1, 4)),
+        memory=int(random.choice([3e6, 1e9])),
+        tile=int(random.choice([17, 64, 1024])),
+        precision=random.choice(list(PRECISIONS)),
+    )
+    apart = reference.distances(vectors, vectors, metric)
+    np.fill_diagonal(apart, np.inf)
+    if groups is not None:
+        apart[groups[:, None] == groups] = np.inf
+    theirs = ours = np.arange(count)
+    if seed % 3 == 0:
+        ours, theirs = np.split(ours, [count // 3])
+        split = [[None if column is None else column[at] for at in (theirs, ours)] for column in (vectors, labels, groups)]
+        gallery, queries = rows_of(*split, metric, resources)
+    else:
+        (gallery,) = rows_of([vectors], [labels], [groups], metric, resources)
+        queries = ours = ours if seed % 3 == 1 else ours[:: random.integers(2, 5)]
+    ranking = rank(gallery, queries, int(random.choice([1, 3, 10, 40])), resources, 0)
+    assert_right(ranking, apart[np.ix_(ours, theirs)], labels[ours, None] == labels[theirs])
+
+
+@pytest.mark.parametrize("kind", reference.AWKWARD)
+def test_order_is_exact_when_distances_need_not_be(kind):
+    vectors, labels, _ = problem(kind, "cosine")
+    resources = Resources(tile=64)
+    (rows,) = rows_of([vectors], [labels], [None], "cosine", resources)
+    quick, exact = (rank(rows, np.arange(len(rows)), 30, resources, accuracy) for accuracy in (1e-3, 0))
+    np.testing.assert_array_equal(quick.indices, exact.indices)
+    np.testing.assert_array_equal(quick.tie_size, exact.tie_size)
+    np.testing.assert_allclose(quick.distances, exact.distances, rtol=1e-3)
+
+
+def test_a_wrong_guess_at_the_kth_distance_is_caught(monkeypatch):
+    monkeypatch.setattr(Precision, "caution", lambda self, dims: -3.0 if self.name == "int8" else 1.0)
+    vectors, labels, apart = problem("noise", "euclidean")
+    resources = Resources(tile=48, precision="int8")
+    (rows,) = rows_of([vectors], [labels], [None], "euclidean", resources)
+    assert_right(rank(rows, np.arange(len(rows)), 5, resources, 0), apart, labels[:, None] == labels)
+
+
+@pytest.mark.parametrize("precision", PRECISIONS.values(), ids=PRECISIONS)
+@pytest.mark.parametrize("kind", ["noise", "clusters", "uneven lengths", "sign codes", "line"])
+def test_the_bound_holds_for_every_pair(precision, kind):
+    vectors = reference.awkward(kind, rows=100).astype(np.float64)
+    rounded = precision.round(vectors.copy(), 0.0)
+    codes = rounded.codes.astype(np.float64) * rounded.step
+    low = np.add.outer(rounded.base, rounded.base) - 2 * codes @ codes.T
+    squares = reference.distances(vectors, vectors, "euclidean") ** 2
+    assert (low / precision.stretch <= squares).all()
+    assert (squares <= (low + 2 * np.add.outer(rounded.slack, rounded.slack)) * precision.stretch).all()
