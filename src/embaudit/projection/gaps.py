@@ -5,6 +5,8 @@ near the line are counted, whichever island they were drawn in: to count just th
 carve a valley out of any cloud. Islands with no confirmed gap are joined, and then tested as one.
 """
 
+from functools import cache
+
 import numpy as np
 
 from embaudit.model import Neighbors
@@ -39,23 +41,27 @@ def join_unconfirmed(
     halves = _Halves(points, distinct, island_of, rng)
     seams = Seams(island_of, found)
     pairs = _neighboring_pairs(halves.squared_distances(), seams.closeness)
-    # A test that confirms nothing joins two groups, so at most count - 1 can precede a false one.
+    # A pair with no confirmed gap is joined, so at most count - 1 pairs can come before a false one.
     level = FALSE_CONFIRMATION_RATE / (count - 1)
 
-    confirmed: set[frozenset[bytes]] = set()
+    @cache
+    def p_value(*groups: tuple[int, ...]) -> float:
+        one, other = (np.isin(np.arange(count), group) for group in groups)
+        found = halves.p_value(one, other)
+        return 1.0 if found <= level and seams.continuous(one, other) else found
+
     settled = False
     while not settled:
         settled = True
-        for pair in pairs:
-            first, second = sorted(group_of[pair])
-            one, other = group_of == first, group_of == second
-            test = frozenset((one.tobytes(), other.tobytes()))
-            if first == second or test in confirmed:
+        for one, other in pairs.tolist():
+            first, second = sorted(group_of[[one, other]])
+            if first == second:
                 continue
-            if halves.p_value(one, other) <= level and not seams.continuous(one, other):
-                confirmed.add(test)
-            else:
-                group_of[other] = first
+            # The two islands alone give the sharper line, and their whole groups the more rows.
+            whole = (tuple(np.flatnonzero(group_of == group_of[end]).tolist()) for end in (one, other))
+            tests = dict.fromkeys([((one,), (other,)), tuple(whole)])
+            if all(p_value(*test) > level / len(tests) for test in tests):
+                group_of[group_of == second] = first
                 settled = False
     return group_of
 
@@ -109,7 +115,7 @@ class _Halves:
         whitened = centers - (centers @ axes * shrink) @ axes.T
         self.gram = centers @ whitened.T
 
-        self.products = np.empty((len(rows), len(centers)))
+        self.products = np.empty((len(rows), len(centers)), order="F")
         self.squares = np.empty(len(rows))  # of each row's whitened distance from its centre
         for start in range(0, len(rows), 1024):
             part = slice(start, start + 1024)
@@ -117,6 +123,7 @@ class _Halves:
             self.products[part] = block @ whitened.T
             block -= centers[self.island_of[part]]
             self.squares[part] = np.einsum("ij,ij->i", block, block) - np.square(block @ axes) @ shrink
+        self.own_products = self.products[np.arange(len(rows)), self.island_of]
 
     def squared_distances(self) -> np.ndarray:
         lengths = np.diag(self.gram)
@@ -141,10 +148,11 @@ class _Halves:
         In many dimensions they otherwise seem further from the other group than new rows will be.
         """
         rows = np.flatnonzero(self.learning & (own > 0)[self.island_of])
-        products, islands = self.products[rows], self.island_of[rows]
-        squares = self.squares[rows] + 2 * products[np.arange(len(rows)), islands]
+        ends, islands = np.flatnonzero(own + far), self.island_of[rows]
+        products, gram = self.products[np.ix_(rows, ends)], self.gram[np.ix_(ends, ends)]
+        squares = self.squares[rows] + 2 * self.own_products[rows]
         squares -= self.gram[islands, islands]
-        to_own, to_far = (squares - 2 * products @ mix + mix @ self.gram @ mix for mix in (own, far))
+        to_own, to_far = (squares - 2 * products @ mix + mix @ gram @ mix for mix in (own[ends], far[ends]))
         return (to_own * (len(rows) / (len(rows) - 1)) ** 2 - to_far) / 2
 
     def _rows_along(self, start: np.ndarray, end: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -154,29 +162,27 @@ class _Halves:
         to the line. The corridor is convex and the same all along, so it cannot dent a single cloud.
         """
         line, middle = end - start, (start + end) / 2
-        ends = np.flatnonzero(start + end)
+        ends, others = np.flatnonzero(middle), np.flatnonzero(middle == 0)
+        center_along, center_toward = line[ends] @ self.gram[ends], middle[ends] @ self.gram[ends]
         columns = self.products[:, ends]
-        positions = columns @ line[ends] - middle @ self.gram @ line
-        toward_middle = columns @ middle[ends] - middle @ self.gram @ middle
-        center_products = self.gram @ middle
-        center_positions = self.gram @ line - middle @ self.gram @ line
-        slopes = center_positions / (line @ self.gram @ line)
+        positions = columns @ line[ends] - center_along @ middle
+        toward_middle = columns @ middle[ends] - center_toward @ middle
+        center_positions = center_along - center_along @ middle
+        slopes = center_positions / (center_along @ line)
 
-        def sideways(rows: np.ndarray, islands: np.ndarray) -> np.ndarray:
-            """How far rows lie off the line toward islands, times those islands' distance from it."""
-            offsets = self.products[rows, islands] - center_products[islands] - toward_middle[rows]
-            return offsets - positions[rows] * slopes[islands]
+        def sideways(rows: np.ndarray) -> np.ndarray:
+            """How far rows lie off the line toward each island, times that island's distance from it."""
+            offsets = self.products[rows] - center_toward - toward_middle[rows, None]
+            return offsets - np.outer(positions[rows], slopes)
 
-        off_line = np.diag(self.gram) - 2 * center_products + middle @ center_products
-        off_line -= center_positions * slopes
+        off_line = np.diag(self.gram) - 2 * center_toward + middle @ center_toward - center_positions * slopes
+        members = np.flatnonzero(self.learning & (middle > 0)[self.island_of])
+        reach = np.quantile(sideways(members[:: max(1, len(members) // 500)]), _FENCE_QUANTILE, axis=0)
         fences = np.full(len(line), np.inf)
-        others = np.flatnonzero(start + end == 0)
-        members = np.flatnonzero(self.learning & (start + end > 0)[self.island_of])
-        members = members[:: max(1, len(members) // 500)]
-        reach = np.quantile(sideways(members[:, None], others), _FENCE_QUANTILE, axis=0)
-        fences[others] = np.maximum(off_line[others] / 2, reach)
+        fences[others] = np.maximum(off_line / 2, reach)[others]
 
         # Most rows are behind their own island's fence, which is quick to see.
-        rows = np.flatnonzero(sideways(np.arange(len(positions)), self.island_of) <= fences[self.island_of])
-        rows = rows[(sideways(rows[:, None], others) <= fences[others]).all(axis=1)]
+        own = self.own_products - toward_middle - positions * slopes[self.island_of]
+        rows = np.flatnonzero(own <= (fences + center_toward)[self.island_of])
+        rows = rows[(sideways(rows) <= fences).all(axis=1)]
         return rows, positions[rows]

@@ -3,6 +3,7 @@
 import numpy as np
 
 _MOST_DENSE_SIDE = 2_048
+_MOST_FLOAT64_VALUES = 1 << 24
 _ROWS_FOR_A_START = 2_000
 
 
@@ -30,10 +31,12 @@ def principal_axes(centered: np.ndarray, count: int) -> tuple[np.ndarray, np.nda
 
 def pca_layout(points: np.ndarray) -> tuple[np.ndarray, float]:
     """The first two components, and the share of the variance that they keep."""
-    centered = points - points.mean(axis=0, dtype=np.float64).astype(np.float32)
+    precision = np.float64 if points.size <= _MOST_FLOAT64_VALUES else np.float32
+    centered = points - points.mean(axis=0, dtype=np.float64).astype(precision)
     axes, variances = principal_axes(centered, 2)
     total = np.einsum("ij,ij->i", centered, centered).mean(dtype=np.float64)
-    return _two_columns(centered @ axes), min(1.0, float(variances.sum() / total))
+    coords = _two_columns(points @ axes)  # an outlier drags the mean, and the centred rows lose digits
+    return coords - coords.mean(axis=0), min(1.0, float(variances.sum() / total))
 
 
 def rough_pca(points: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -17,8 +17,6 @@ _ROUNDS = 24
 _STEPS_PER_ROUND = 64
 _PUSHES = 5
 _LONGEST_MOVE = 4.0
-_RATE = 1.0
-_POWER = 2.0
 
 
 def similarity_curve(min_dist: float) -> tuple[float, float]:
@@ -57,7 +55,8 @@ def umap_layout(
         partners = xp.asarray(_draw_partners(graph, shares, rng), device=torch_device)
         offsets = rng.integers(1, rows, (_STEPS_PER_ROUND, _PUSHES)).tolist()
         for step, turn in enumerate(rng.permutation(_STEPS_PER_ROUND).tolist()):
-            rate = _RATE * (1 - (done + step / _STEPS_PER_ROUND) / _ROUNDS) ** _POWER
+            # Squared, since a long cool tail keeps more neighbours than a straight decline.
+            rate = (1 - (done + step / _STEPS_PER_ROUND) / _ROUNDS) ** 2
             pulling = at.take(partners[turn], axis=1) if xp is np else at[:, partners[turn]]
             _pull(at, pulling, a, b, rate)
             twice = xp.concatenate((at, at), axis=1)
