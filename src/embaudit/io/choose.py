@@ -58,7 +58,7 @@ def usual_field(table: Table, tiers: names.Tiers, taken: Collection[str | None])
 
 def label_field(table: Table, taken: Collection[str | None], holds_vectors: bool) -> str:
     free = {name: kind for name, kind in table.fields.items() if name not in taken}
-    if not holds_vectors and len(table.fields) == 1 and free:
+    if not holds_vectors and len(table.fields) == 1 and free and not names.usual(free, names.ID):
         return next(iter(free))
     found = names.usual(free, names.LABEL)
     for kinds in [("text", "integer"), ("float",), () if holds_vectors else ("vector",)]:

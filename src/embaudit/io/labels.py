@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 from decimal import Decimal
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 
@@ -17,7 +18,7 @@ from embaudit.model import Finding, Labels
 
 MOST_FRACTIONAL_CLASSES = 20  # half-star ratings are classes; more distinct fractions are a measurement
 
-_WRITTEN_NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.0|\.0{6}|\.[0-9]+[eE][-+][0-9]{2})?")
+_WRITTEN_NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.0+|\.[0-9]+[eE][-+][0-9]{2})?")
 _DECIMAL = re.compile(r"-?[0-9]+(\.[0-9]+)?([eE][-+]?[0-9]+)?")
 _WRITTEN_LIST = re.compile(r"""\[\s*('[^']*'|"[^"]*"|[0-9.]+)([\s,]+('[^']*'|"[^"]*"|[0-9.]+))+\s*\]""")
 
@@ -26,9 +27,11 @@ def to_labels(column: Column, name: str, ignore: Collection[str] = ()) -> Labels
     """Classes in natural order, and each row's place among them. Null, NaN and empty are unlabelled."""
     column = _one_value_a_row(column, name)
     distinct, places = _distinct(column.values)
-    places = np.append(places, -1)[column.positions()]
-    occurs = np.bincount(places + 1, minlength=len(distinct) + 1)[1:] > 0
-    spelled = spell(value if used else None for value, used in zip(distinct, occurs, strict=True))
+    if column.index is not None:
+        places = np.append(places, -1)[column.index]
+    occurs = np.zeros(len(distinct) + 1, bool)
+    occurs[places] = True
+    spelled = spell(value if used else None for value, used in zip(distinct, occurs[:-1], strict=True))
     ignored = {*ignore, *(spell([each])[0] for each in ignore)}
     classes = sorted({each for each in spelled if each is not None and each not in ignored}, key=natural_key)
     code_of: dict[str | None, int] = {each: code for code, each in enumerate(classes)}
@@ -51,12 +54,12 @@ def check_classes(labels: Labels, column: Column) -> list[Finding]:
             )
     alike = defaultdict(list)
     for each in classes:
-        alike[each.strip().casefold()].append(each)
+        alike[" ".join(normalize("NFKC", each).casefold().split())].append(each)
     if not (twins := [group for group in alike.values() if len(group) > 1]):
         return []
     more = f", and {len(twins) - 1:,} more such sets" if len(twins) > 1 else ""
     message = (
-        f"Classes in {labels.name!r} differ only in letter case or outer spaces: {listing(twins[0])}{more}. "
+        f"Classes in {labels.name!r} differ only in letter case or spaces: {listing(twins[0])}{more}. "
         "They are counted as different classes; if they are one, spell them alike."
     )
     return [Finding("similar_classes", "warn", message)]
@@ -68,7 +71,8 @@ def spell(values: Iterable[Any]) -> list[str | None]:
     if not any(each and "." in each for each in spelled):
         return spelled
     numbers = [None if each == "nan" else each for each in spelled]  # as np.savetxt writes a gap
-    if all(each is None or _is_whole(each) for each in numbers):
+    one_format = len({len(each.partition(".")[2]) for each in numbers if each and "." in each}) == 1
+    if one_format and all(each is None or _is_whole(each) for each in numbers):
         return [each and str(int(Decimal(each))) for each in numbers]
     return spelled
 
@@ -91,6 +95,8 @@ def _spell(value: Any) -> str | None:
 
 
 def _distinct(values: np.ndarray) -> tuple[list[Any], np.ndarray]:
+    if values.dtype.kind in "iu" and len(values) and 0 <= values.min() <= values.max() < len(values):
+        return list(range(int(values.max()) + 1)), values.astype(np.int64, copy=False)  # saves a sort
     if values.dtype.kind != "O":
         distinct, places = np.unique(values, return_inverse=True)
         return list(distinct) if values.dtype.kind == "f" else distinct.tolist(), places

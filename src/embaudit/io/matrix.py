@@ -109,7 +109,7 @@ def nullable(dtype: np.dtype) -> np.dtype:
 def _vector(row: Any, number: int) -> np.ndarray:
     try:
         vector = np.asarray(row)
-        if vector.dtype.kind == "O":
+        if vector.dtype.kind in "OU":
             vector = vector.astype(np.float64)
     except (TypeError, ValueError, OverflowError):
         vector = np.asarray("")

@@ -77,7 +77,7 @@ def to_stored(value: Any) -> Stored:
 
 
 def _array(value: Any) -> np.ndarray:
-    if isinstance(value, np.ma.MaskedArray):
+    if _is(value, "numpy.ma", "MaskedArray"):
         return np.where(np.ma.getmaskarray(value), np.array(np.nan if value.ndim > 1 else None), value.data)
     if isinstance(value, np.memmap):
         return value

@@ -85,7 +85,7 @@ class Rows:
             partitioned = self.main if self.main.partitioned else self.beside
             raise InputError(
                 f"{partitioned.name} is partitioned, which reorders its rows, so they cannot be paired with "
-                "another file's by position. Give both an id column, or keep the labels in the dump."
+                "another file's by position. Give both an id column."
             )
         if doubtful:
             message = (

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cache
 from itertools import islice
 
 import numpy as np
@@ -103,13 +104,7 @@ class Delimited(Table):
                 block_size=max(1 << 20, 4 * layout.longest_row),
                 column_names=list(self.fields),
             ),
-            csv.ParseOptions(
-                delimiter=layout.separator,
-                quote_char='"' if layout.quoted else False,
-                newlines_in_values=layout.quoted,
-                ignore_empty_lines=not keep_blank,
-                invalid_row_handler=_skip_if_blank,
-            ),
+            _parse_options(layout.separator, layout.quoted, keep_blank),
             csv.ConvertOptions(
                 column_types=dict.fromkeys(self.fields, pa.string()) | dict.fromkeys(dims, pa.float64()),
                 null_values=NULLS,
@@ -120,7 +115,9 @@ class Delimited(Table):
             if layout.separator == SPACES:
                 for lines in text.whole_lines(self.file, self.skip):
                     tidy = b"\n".join(b" ".join(line.split()) for line in lines.splitlines()) + b"\n"
-                    yield from csv.read_csv(pa.BufferReader(tidy), *options).to_batches()
+                    yield from csv.read_csv(
+                        pa.BufferReader(text.in_arrow_memory(tidy)), *options
+                    ).to_batches()
             else:
                 # Not closed here: the reader's own thread may still be reading ahead.
                 yield from csv.open_csv(text.open_stream(self.file, self.skip), *options)
@@ -150,6 +147,17 @@ class Delimited(Table):
 def _is_title(values: np.ndarray, rows: int, lines: int) -> bool:
     """Whether the first of one too many values is a header: a name that never recurs, or pandas' `0`."""
     return rows + 1 in (len(values), lines) and (values[0] == "0" or not (values[1:] == values[0]).any())
+
+
+@cache  # kept alive: an Arrow thread that drops the handler while Python exits aborts the process
+def _parse_options(separator: str, quoted: bool, keep_blank: bool) -> csv.ParseOptions:
+    return csv.ParseOptions(
+        delimiter=separator,
+        quote_char='"' if quoted else False,
+        newlines_in_values=quoted,
+        ignore_empty_lines=not keep_blank,
+        invalid_row_handler=_skip_if_blank,
+    )
 
 
 def _skip_if_blank(row: csv.InvalidRow) -> str:

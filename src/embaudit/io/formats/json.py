@@ -23,7 +23,10 @@ SAMPLE_LINES = 1000
 def open_table(file: File) -> Table:
     with text.open_stream(file) as stream:
         start = stream.read(BLOCK_BYTES)
-    if re.search(r"\.(jsonl|ndjson)(\.\w+)?$", file.path.lower()) or _has_value_on_each_line(start):
+    is_list = start[text.mark_length(start) :].lstrip().startswith(b"[")
+    if (re.search(r"\.(jsonl|ndjson)", file.path.lower()[-12:]) and not is_list) or _has_value_on_each_line(
+        start
+    ):
         return JsonLines(file)
     return _document_table(_parse(text.decode(_whole(file))), file.path)
 
@@ -57,7 +60,9 @@ class JsonLines(Table):
         schema = pa.schema([field for field in self.schema if field.name in tops])
         options = pyarrow.json.ParseOptions(explicit_schema=schema, unexpected_field_behavior="ignore")
         try:
-            parsed = pyarrow.json.read_json(pa.BufferReader(lines), parse_options=options)
+            parsed = pyarrow.json.read_json(
+                pa.BufferReader(text.in_arrow_memory(lines)), parse_options=options
+            )
         except pa.ArrowInvalid:
             return None
         table = ArrowTable(self.name, schema, lambda _: parsed.to_batches())
@@ -94,7 +99,7 @@ def _whole(file: File) -> bytes:
 def _values(lines: bytes, before: int) -> list[Any]:
     return [
         _parse(line, before + place)
-        for place, line in enumerate(text.decode(lines).split("\n"))
+        for place, line in enumerate(re.split("\r\n?|\n", text.decode(lines)))
         if line.strip()
     ]
 

@@ -16,7 +16,7 @@ from embaudit.io.table import Kind
 
 SPACES = " "  # any run of spaces and tabs
 ONE_COLUMN = "\x1f"
-NULLS = ("", "NA", "N/A", "#N/A", "<NA>", "nan", "NaN", "null", "NULL", "None")
+NULLS = ("", "NA", "N/A", "n/a", "#N/A", "<NA>", "nan", "NaN", "null", "NULL", "None")
 SAMPLE_ROWS = 1000
 SAMPLE_CELLS = 50_000
 MOST_TITLE_ROWS = 30
@@ -54,6 +54,8 @@ def find_layout(text: str, expected_names: Sequence[str], is_csv: bool) -> Layou
     sample = _best_sample(text, known, is_csv)
     header, first = _header_and_first_row(sample)
     rows = [row for row in sample.rows[first:] if len(row) == sample.width]
+    if not rows and first == len(sample.rows):
+        raise InputError("is empty: it has a header and no rows.")
     columns = list(zip(*rows, strict=True)) or [()] * sample.width
     titles = [f"column{place + 1}" for place in range(sample.width)] if header is None else _titles(header)
     kinds = [_kind(cells, title) for title, cells in zip(titles, columns, strict=True)]
@@ -80,9 +82,10 @@ def _best_sample(text: str, known: frozenset[str], is_csv: bool) -> _Sample:
     if samples:
         return max(samples, key=lambda each: (each.header is not None, each.regularity))
     spaced = _sample(text, SPACES, known)
-    if spaced.width > 1 and spaced.regularity > 0.5 and _is_spaced_table(spaced):
-        return spaced
-    return _sample(text, ONE_COLUMN, known)
+    single = _sample(text, ONE_COLUMN, known)
+    if single.header is not None and spaced.header is None:
+        return single
+    return spaced if spaced.width > 1 and spaced.regularity > 0.5 and _is_spaced_table(spaced) else single
 
 
 def _splits_cleanly(sample: _Sample, is_csv: bool) -> bool:
@@ -118,7 +121,7 @@ def _sample(text: str, separator: str, known: frozenset[str]) -> _Sample:
     rows, ends = [row for row, _ in found], [end for _, end in found]
     widths = Counter(map(len, rows))
     width = max(widths, key=lambda each: (widths[each], each))
-    header = _known_header(rows, known, separator == ONE_COLUMN)
+    header = _known_header(rows, known, width, separator == ONE_COLUMN)
     if header is not None and len(rows[header]) + 1 != width:
         width = len(rows[header])
     return _Sample(separator, quoted, rows, ends, header, width, widths[width] / len(rows))
@@ -129,7 +132,7 @@ def _rows(text: str, separator: str, quoted: bool, strict: bool = True) -> Itera
     lines = io.StringIO(text, newline="")
     quoting: Any = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
     separated = csv.reader(lines, delimiter=separator, quoting=quoting, strict=strict)
-    rows = map(str.split, lines) if separator == SPACES else separated
+    rows = (line.replace("# ", "#", 1).split() for line in lines) if separator == SPACES else separated
     cells = 0
     try:
         for count, row in enumerate(islice((row for row in rows if "".join(row).strip()), SAMPLE_ROWS)):
@@ -142,7 +145,7 @@ def _rows(text: str, separator: str, quoted: bool, strict: bool = True) -> Itera
             raise
 
 
-def _known_header(rows: list[list[str]], known: frozenset[str], one_column: bool) -> int | None:
+def _known_header(rows: list[list[str]], known: frozenset[str], width: int, one_column: bool) -> int | None:
     """The first row that names a column, unless that name is also a value in the column."""
     for place, row in enumerate(rows[:MOST_TITLE_ROWS]):
         above, below = rows[:place], rows[place + 1 :]
@@ -156,13 +159,14 @@ def _known_header(rows: list[list[str]], known: frozenset[str], one_column: bool
             continue
         if one_column:
             return place if place < 5 and not any(each in below for each in above) else None
-        if len(found) > 1 or all(_is_title(each, len(row)) for each in above):
+        fits = len(row) + 1 == width or any(len(each) == len(row) for each in below) or not below
+        if len(found) > 1 or (fits and all(_is_title(each, len(row)) for each in above)):
             return place
     return None
 
 
 def _is_title(row: list[str], width: int) -> bool:
-    if _is_number(row[0]):
+    if _is_number(row[0]) or row[0] in NULLS:
         return False
     return len(row) != width or row[0].startswith("#") or not "".join(row[1:]).strip()
 
@@ -176,7 +180,9 @@ def _header_and_first_row(sample: _Sample) -> tuple[list[str] | None, int]:
             place -= 1
         elif not _is_header(rows[place], [row for row in rows[place + 1 :] if len(row) == width]):
             # With no header to vouch for it, a row that is not plainly a title is data.
-            plain_titles = [len(row) != width or row[0].startswith("#") for row in rows[:place]]
+            plain_titles = [
+                len(row) != width or row[0].startswith("#") or _is_number(rows[-1][0]) for row in rows[:place]
+            ]
             first = [*plain_titles, False].index(False)
             is_word2vec = len(rows[0]) == 2 < width and rows[0][0].isdigit() and rows[0][1] == str(width - 1)
             return None, 1 if is_word2vec else first
@@ -195,6 +201,8 @@ def _is_header(row: list[str], below: list[list[str]]) -> bool:
     if len(row) == 1 or not below:
         return False  # settled later, by the number of vectors
     numbers = [cell.strip() for cell in row if _is_number(cell)]
+    if not all(_value(number).is_integer() for number in numbers):
+        return False
     columns = list(zip(*below, strict=True))
     holds_numbers = [_kind(cells, "a") in ("float", "integer") for cells in columns]
     if any(
@@ -218,7 +226,7 @@ def _is_header(row: list[str], below: list[list[str]]) -> bool:
 
 
 def _titles(header: list[str]) -> list[str]:
-    titles = [header[0].removeprefix("# ").strip(), *map(str.strip, header[1:])]
+    titles = [re.sub(r"^#(?=.)", "", header[0]).strip(), *map(str.strip, header[1:])]
     titles = [title or f"Unnamed: {place}" for place, title in enumerate(titles)]
     if len(set(titles)) < len(titles):
         raise InputError(

@@ -1,6 +1,8 @@
 """Parquet, decoded a few megabytes at a time however large its row groups are."""
 
+from collections import deque
 from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
 import pyarrow as pa
@@ -11,19 +13,42 @@ from embaudit.io.limits import block_rows
 from embaudit.io.table import File, Table
 
 MOST_ROWS_IN_BATCH = 65_536
+MOST_BYTES_AHEAD = 48 << 20  # of row groups that other threads decode before they are needed
+VALUE_BYTES = {"FLOAT": 4, "INT32": 4}  # others count as 8
 
 
 def open_table(file: File) -> Table:
     with _open(file) as parquet:
         schema, metadata = parquet.schema_arrow, parquet.metadata
+    return ArrowTable(file.path, schema, lambda columns: _batches(file, metadata, columns), metadata.num_rows)
 
-    def batches(columns: list[str]) -> Iterator[pa.RecordBatch]:
+
+def _batches(file: File, metadata: pq.FileMetaData, columns: list[str]) -> Iterator[pa.RecordBatch]:
+    groups = range(metadata.num_row_groups)
+    leaves = _leaves(metadata, columns)
+    sizes = [_decoded_bytes(metadata.row_group(group), leaves) for group in groups]
+
+    def decode(group: int) -> Iterator[pa.RecordBatch]:
+        rows = min(MOST_ROWS_IN_BATCH, block_rows(sizes[group] // max(1, metadata.row_group(group).num_rows)))
         with _open(file, metadata=metadata) as parquet:
-            for group in range(metadata.num_row_groups):
-                size = _batch_rows(metadata.row_group(group), set(columns))
-                yield from parquet.iter_batches(size, [group], columns, use_threads=False)
+            yield from parquet.iter_batches(rows, [group], columns, use_threads=False)
 
-    return ArrowTable(file.path, schema, batches, metadata.num_rows)
+    def decode_whole(group: int) -> list[pa.RecordBatch]:
+        return list(decode(group))
+
+    threads = min(pa.cpu_count(), len(groups), MOST_BYTES_AHEAD // max([1, *sizes]) - 1)
+    if threads < 2:
+        for group in groups:
+            yield from decode(group)
+        return
+    with ThreadPoolExecutor(threads) as pool:
+        ahead: deque[Future[list[pa.RecordBatch]]] = deque()
+        for group in groups:
+            ahead.append(pool.submit(decode_whole, group))
+            if len(ahead) > threads:
+                yield from ahead.popleft().result()
+        while ahead:
+            yield from ahead.popleft().result()
 
 
 def _open(file: File, **options: Any) -> pq.ParquetFile:
@@ -33,11 +58,15 @@ def _open(file: File, **options: Any) -> pq.ParquetFile:
     )
 
 
-def _batch_rows(group: pq.RowGroupMetaData, columns: set[str]) -> int:
-    chunks = map(group.column, range(group.num_columns))
-    values = sum(
-        chunk.num_values
+def _leaves(metadata: pq.FileMetaData, columns: list[str]) -> list[int]:
+    paths = (metadata.schema.column(leaf).path for leaf in range(metadata.num_columns))
+    prefixes = tuple(f"{name}." for name in columns)
+    return [leaf for leaf, path in enumerate(paths) if f"{path}.".startswith(prefixes)]
+
+
+def _decoded_bytes(group: pq.RowGroupMetaData, leaves: list[int]) -> int:
+    chunks = map(group.column, leaves)
+    return sum(
+        max(chunk.num_values * VALUE_BYTES.get(chunk.physical_type, 8), chunk.total_uncompressed_size)
         for chunk in chunks
-        if chunk.path_in_schema in columns or any(map(chunk.path_in_schema.startswith, columns))
     )
-    return min(MOST_ROWS_IN_BATCH, block_rows(8 * values // max(1, group.num_rows)))

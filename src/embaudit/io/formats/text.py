@@ -11,9 +11,18 @@ from embaudit.io.table import File
 
 
 def open_stream(file: File, skip: int = 0) -> pa.NativeFile:
-    stream = pa.input_stream(file.path if file.piped is None else pa.py_buffer(file.piped), file.compression)
+    stream = pa.input_stream(
+        file.path if file.piped is None else in_arrow_memory(file.piped), file.compression
+    )
     stream.read(skip)
     return stream
+
+
+def in_arrow_memory(data: bytes) -> pa.Buffer:
+    """A copy. An Arrow thread that lets go of Python's own bytes while Python exits aborts the process."""
+    buffer = pa.allocate_buffer(len(data))
+    memoryview(buffer).cast("B")[:] = data
+    return buffer
 
 
 def whole_lines(file: File, skip: int = 0) -> Iterator[bytes]:
