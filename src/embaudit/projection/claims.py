@@ -39,7 +39,7 @@ def neighbors_claim(recall: Measurement, trustworthiness: Measurement, k: int) -
     else:
         status, reading = "warn", "No: points drawn together are often far apart."
     return Claim(
-        code, question, kept, f"{kept:.0%} of {k} kept, trustworthiness {trust:.2f}", reading, status
+        code, question, kept, f"{kept:.0%} of {k} kept, trustworthiness {trust:.3f}", reading, status
     )
 
 
@@ -101,7 +101,7 @@ def gaps_claim(islands: int, unconfirmed: int) -> Claim:
     status: Status = "warn"
     number = f"{islands} islands, {unconfirmed} not confirmed"
     if islands == 1:
-        status, number, reading = "info", "1 island", "The picture shows no gaps."
+        status, number, reading = "info", "1 island", "There is no clear gap between groups to test."
     elif unconfirmed == 0:
         status, reading = "pass", "Yes: the rows thin out between neighbouring islands in the full space too."
     elif groups == 1:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from embaudit.model import Measurement, Neighbors
+from embaudit.projection.full_space import group_means
 from embaudit.projection.picture import Picture
-from embaudit.projection.space import group_means
 
 MOST_ROWS_RANKED_EXACTLY = 5_000
 _SAMPLED_ROWS = 1_500

@@ -10,9 +10,9 @@ from functools import cache
 import numpy as np
 
 from embaudit.model import Neighbors
+from embaudit.projection.full_space import group_means
 from embaudit.projection.pca import principal_axes
 from embaudit.projection.seams import Seams
-from embaudit.projection.space import group_means
 from embaudit.projection.valley import likeliest_valley
 
 FALSE_CONFIRMATION_RATE = 0.05

@@ -4,15 +4,17 @@ Points are linked from the shortest link up. Two groups stay apart when the whit
 wide enough to see and much wider than the spacing inside either. Specks join their nearest group.
 """
 
+import math
+
 import numpy as np
 
 from embaudit.projection.picture import Picture
 
 _CELL = 1 / 300  # of the picture's width: points closer than this are one dot of ink
 _VISIBLE_GAP = 1 / 60
-_GAP_OVER_SPACING = 2.5
-_SPACING_NEIGHBOR = 4
-_LEAST_ROWS = 8
+_GAP_OVER_SPACING = 3
+_SPACING_NEIGHBOR = 3
+_LEAST_ROWS = 6
 _MOST_ISLANDS = 1_000  # so an island holds at least a thousandth of the rows
 
 
@@ -27,7 +29,8 @@ def find_islands(picture: Picture) -> np.ndarray:
 
     spacings = picture.nearest.distances[:, _SPACING_NEIGHBOR - 1]
     sizes = np.bincount(dot_of).tolist()
-    total_spacing = np.bincount(dot_of, np.minimum(spacings, 1)).tolist()
+    # A group's spacing is a geometric mean, which its stray points hardly move.
+    log_spacing = np.bincount(dot_of, np.log(np.maximum(spacings, _CELL))).tolist()
     parent = list(range(len(first)))
 
     def root(dot: int) -> int:
@@ -37,13 +40,13 @@ def find_islands(picture: Picture) -> np.ndarray:
 
     for one, other, length in _spanning_links(picture.coords[first], spacings[first]):
         one, other = root(one), root(other)
-        spacing = max(total_spacing[one] / sizes[one], total_spacing[other] / sizes[other])
+        spacing = math.exp(max(log_spacing[one] / sizes[one], log_spacing[other] / sizes[other]))
         gap = length > max(_VISIBLE_GAP, _GAP_OVER_SPACING * spacing)
         if not gap or min(sizes[one], sizes[other]) < least_rows:
             one, other = (one, other) if sizes[one] >= sizes[other] else (other, one)
             parent[other] = one
             sizes[one] += sizes[other]
-            total_spacing[one] += total_spacing[other]
+            log_spacing[one] += log_spacing[other]
 
     roots = np.array([root(dot) for dot in range(len(first))])[dot_of]
     _, island_of, counts = np.unique(roots, return_inverse=True, return_counts=True)

@@ -7,9 +7,9 @@ from functools import cached_property
 import numpy as np
 
 from embaudit.model import Metric, Neighbors
+from embaudit.projection.full_space import straight_distances
 from embaudit.projection.pca import pca_layout, rough_pca
 from embaudit.projection.settings import MapSettings, tsne_neighbors
-from embaudit.projection.space import straight_distances
 from embaudit.projection.tsne import tsne_layout
 from embaudit.projection.umap_graph import fuzzy_graph, spectral_start
 from embaudit.projection.umap_layout import umap_layout

@@ -10,7 +10,7 @@ from embaudit.model import Neighbors
 # Far below anything visible. It breaks ties at random, and keeps piles of copies out of the tree.
 _JITTER = 1e-9
 _FARTHEST = 1e5
-_LEAST_NEIGHBORS = 5
+_LEAST_NEIGHBORS = 3  # islands are found from the third
 
 
 @dataclass(frozen=True)

@@ -8,13 +8,14 @@ import numpy as np
 from embaudit.errors import InputError
 from embaudit.model import Finding, Labels, Measurement, Metric, Neighbors
 from embaudit.projection import claims, fidelity
+from embaudit.projection.findings import map_findings
+from embaudit.projection.full_space import distinct_rows, full_space, straight_distances
 from embaudit.projection.gaps import join_unconfirmed
 from embaudit.projection.islands import find_islands
 from embaudit.projection.layouts import Layout, Layouts
 from embaudit.projection.picture import Picture, checked_coords, look_at
 from embaudit.projection.result import Claim, Island, Projection
 from embaudit.projection.settings import GAP_NEIGHBORS, MOST_ROWS_DRAWN, MapSettings, neighbors_needed
-from embaudit.projection.space import distinct_rows, full_space, straight_distances
 from embaudit.projection.sweep import sweep
 from embaudit.projection.tsne import require_tsne
 
@@ -102,6 +103,10 @@ def project(
     density_corr = fidelity.density_correlation(near, picture, k)
     counts = Measurement(len(islands)), Measurement(unconfirmed)
     measured = (recall, trustworthiness, distance_corr, density_corr, *counts)
+    metrics = {
+        name: replace(each, exact=each.exact and len(rows) == valid_rows)
+        for name, each in zip(MAP_METRICS, measured, strict=True)
+    }
 
     codes = None if labels is None else labels.codes[rows]
     table = [
@@ -137,9 +142,9 @@ def project(
         neighbors=true_neighbors,
         island_of=island_of,
         islands=islands,
-        metrics=dict(zip(MAP_METRICS, measured, strict=True)),
+        metrics=metrics,
         claims=tuple(table),
-        findings=_findings(settings, layout, len(rows), valid_rows, asked_k, k, islands),
+        findings=map_findings(settings, layout, len(rows), valid_rows, asked_k, k, islands),
         sweep=swept,
     )
 
@@ -171,36 +176,6 @@ def _classes_claim(
     true = fidelity.class_view(points, true_neighbors, codes)
     drawn = fidelity.class_view(picture.coords, picture.nearest.indices[:, : true_neighbors.shape[1]], codes)
     return [claims.classes_claim(true, drawn)] if true and drawn else []
-
-
-def _findings(
-    settings: MapSettings,
-    layout: Layout,
-    drawn_rows: int,
-    valid_rows: int,
-    asked_k: int,
-    k: int,
-    islands: tuple[Island, ...],
-) -> tuple[Finding, ...]:
-    findings = []
-    if drawn_rows < valid_rows:
-        message = (
-            f"The picture shows a random {drawn_rows:,} of {valid_rows:,} rows. "
-            "Its figures are for those rows and their neighbours among themselves."
-        )
-        findings.append(Finding("map_sampled", "info", message))
-    used = {"k": k} | layout.settings
-    asked = {"k": asked_k, "neighbors": settings.neighbors, "perplexity": settings.perplexity}
-    if lowered := [f"{name} = {used[name]:.3g}" for name in asked if used.get(name, np.inf) < asked[name]]:
-        message = f"With only {drawn_rows:,} rows, the picture uses {' and '.join(lowered)}."
-        findings.append(Finding("map_settings_lowered", "info", message))
-    if unconfirmed := sum(island.unconfirmed for island in islands):
-        message = (
-            f"For {unconfirmed} of the picture's {len(islands)} islands, no gap was confirmed in the full "
-            "space. Do not take those for clusters on the strength of the picture."
-        )
-        findings.append(Finding("map_unconfirmed_islands", "warn", message))
-    return tuple(findings)
 
 
 def _untested(

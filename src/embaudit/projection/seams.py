@@ -38,4 +38,4 @@ class Seams:
                 if growth * _MOST_THIN_DIMENSIONS > 1:
                     widest = np.median(distances[:, -1]) * _SEAM_DEPTH**-growth
                     sides.append(np.count_nonzero(self._distances[seam, -1] <= widest))
-        return sum(sides) >= _LEAST_SEAM_ROWS
+        return int(sum(sides)) >= _LEAST_SEAM_ROWS

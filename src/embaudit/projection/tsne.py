@@ -28,6 +28,9 @@ def tsne_layout(
     from openTSNE.affinity import PerplexityBasedNN
     from openTSNE.nearest_neighbors import PrecomputedNeighbors
 
+    # Weights depend only on differences of squares. Without this, all of an outlier's underflow.
+    squares = np.square(np.minimum(distances, 1e12))
+    distances = np.sqrt(squares - squares.min(axis=1, keepdims=True))
     found = PrecomputedNeighbors(np.ascontiguousarray(indices), np.ascontiguousarray(distances))
     affinities = PerplexityBasedNN(knn_index=found, perplexity=perplexity, n_jobs=threads)
     reports = iter(range(50, _EXAGGERATED_STEPS + _STEPS + 1, 50))

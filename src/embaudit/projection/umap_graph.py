@@ -9,7 +9,8 @@ if TYPE_CHECKING:
 
 _BISECTIONS = 24
 _LEAST_BANDWIDTH = 1e-3  # of a row's mean neighbour distance, as in umap-learn
-_SPECTRAL_STEPS = 60
+_SPECTRAL_ROUNDS = 5
+_SPECTRAL_STEPS = 12
 
 
 def fuzzy_graph(indices: np.ndarray, distances: np.ndarray) -> "csr_array":
@@ -41,15 +42,18 @@ def spectral_start(graph: "csr_array", guess: np.ndarray) -> np.ndarray:
     Unlike an eigensolver this takes a fixed time and needs no connected graph: separate pieces stay
     where the guess has them, and a trace of the guess keeps each from shrinking to a point.
     """
-    from scipy.sparse import diags_array
-
-    degrees = graph.sum(axis=1, dtype=np.float64)
-    # Eigenvalues from -1 to 0.99 are mapped into [-1, 1], where the polynomials stay small.
-    walk = diags_array(1 / (0.995 * degrees)) @ graph + diags_array(np.full(len(degrees), 0.005 / 0.995))
-    previous = guess - np.average(guess, axis=0, weights=degrees)
-    current = walk @ previous
-    for _ in range(_SPECTRAL_STEPS):
-        previous, current = current, 2 * (walk @ current) - previous
-    smooth = np.linalg.svd(current - current.mean(axis=0), full_matrices=False)
-    start = smooth.U @ smooth.Vh * np.sqrt(len(guess)) + 0.05 * guess
+    degrees = graph.sum(axis=1, dtype=np.float64)[:, None]
+    current = guess
+    for _ in range(_SPECTRAL_ROUNDS):
+        centered = current - (degrees * current).sum(axis=0) / degrees.sum()
+        left, _, right = np.linalg.svd(centered * np.sqrt(degrees), full_matrices=False)
+        current = left @ right / np.sqrt(degrees)
+        # Whatever is rougher than the directions so far is mapped into [-1, 1], where it stays small.
+        cutoff = max(0.0, np.linalg.eigvalsh(current.T @ (graph @ current))[0])
+        scale, shift = 2 / (1 + cutoff) / degrees, (1 - cutoff) / (1 + cutoff)
+        previous, current = current, scale * (graph @ current) + shift * current
+        for _ in range(_SPECTRAL_STEPS):
+            previous, current = current, 2 * (scale * (graph @ current) + shift * current) - previous
+    left, _, right = np.linalg.svd(current - current.mean(axis=0), full_matrices=False)
+    start = left @ right * np.sqrt(len(guess)) + 0.05 * guess
     return 10 * (start - start.min(axis=0)) / np.ptp(start, axis=0)

@@ -6,6 +6,7 @@ from embaudit.model import Metric
 
 _BLOCK_VALUES = 1 << 18
 _SAMPLE_ROWS = 255
+_UNIT_ROUNDING = 1e-15  # rows of one direction differ by this much once they are scaled to length 1
 # In units of a typical row's spread. Sums of squares of this still fit in float32.
 _FARTHEST = 1e12
 
@@ -18,7 +19,9 @@ def full_space(vectors: np.ndarray, rows: np.ndarray, metric: Metric) -> np.ndar
     sample = _read(vectors, rows[:: max(1, len(rows) // _SAMPLE_ROWS)], metric)
     center = np.quantile(sample, 0.5, axis=0, method="lower")
     spreads = np.abs(sample - center).max(axis=1)
-    spread = np.median(spreads[spreads > 0]) if spreads.any() else np.abs(center).max()
+    rounding = _UNIT_ROUNDING if metric == "cosine" else 0
+    spreads = spreads[spreads > rounding]
+    spread = np.median(spreads) if len(spreads) else np.abs(center).max()
     exponent = np.frexp(spread)[1]  # scaling by a power of two keeps ties exact
 
     points = np.empty((len(rows), vectors.shape[1]), np.float32)
@@ -27,6 +30,7 @@ def full_space(vectors: np.ndarray, rows: np.ndarray, metric: Metric) -> np.ndar
         for start in range(0, len(rows), step):
             block = _read(vectors, rows[start : start + step], metric)
             block -= center
+            block[np.abs(block) <= rounding] = 0
             block *= np.ldexp(1.0, min(-exponent, 1023))
             points[start : start + step] = np.clip(block, -_FARTHEST, _FARTHEST, out=block)
     return points

@@ -1,0 +1,48 @@
+import numpy as np
+import pytest
+from scipy.spatial.distance import cdist
+
+from embaudit.model import Neighbors
+from embaudit.projection import MapSettings, project
+
+
+def brute_force(vectors, k, metric="euclidean"):
+    distances = cdist(vectors, vectors, metric)
+    np.fill_diagonal(distances, np.inf)
+    nearest = np.argsort(distances, axis=1, kind="stable")[:, :k]
+    return Neighbors(nearest, np.take_along_axis(distances, nearest, axis=1))
+
+
+@pytest.fixture
+def nearest():
+    return brute_force
+
+
+@pytest.fixture
+def draw():
+    """`project` with a float64 search. Settings and its own options are all given by keyword."""
+
+    def run(vectors, method=None, metric="euclidean", rows=None, **options):
+        named = {name: options.pop(name) for name in MapSettings.__annotations__ if name in options}
+        return project(
+            vectors,
+            np.arange(len(vectors)) if rows is None else rows,
+            metric,
+            lambda rows, k: brute_force(vectors[rows], k, metric),
+            MapSettings(method, **named),
+            **options,
+        )
+
+    return run
+
+
+@pytest.fixture
+def blobs():
+    """Unit Gaussians, each `apart` from all the others, and each row's blob."""
+
+    def make(count=3, rows=100, dims=10, apart=12, seed=0):
+        blob = np.repeat(np.arange(count), rows)
+        noise = np.random.default_rng(seed).normal(size=(len(blob), dims))
+        return noise + apart / np.sqrt(2) * np.eye(count, dims)[blob], blob
+
+    return make

@@ -1,0 +1,119 @@
+import numpy as np
+import pytest
+
+from embaudit.projection.islands import find_islands
+from embaudit.projection.picture import look_at
+from embaudit.projection.valley import Valley
+
+
+def counts(drawn):
+    return drawn.metrics["map_islands"].value, drawn.metrics["map_unconfirmed_islands"].value
+
+
+def by_hand(piece, seed=0):
+    return np.random.default_rng(seed).uniform(size=(len(piece), 2)) + np.outer(piece, [3, 0])
+
+
+def islands_of(coords):
+    return find_islands(look_at(coords, 10, np.random.default_rng(0)))
+
+
+@pytest.mark.parametrize("rows", [50, 500, 20_000])
+@pytest.mark.parametrize("shape", ["normal", "uniform", "laplace"])
+def test_one_cloud_in_the_picture_is_one_island(rows, shape):
+    assert not islands_of(getattr(np.random.default_rng(rows), shape)(size=(rows, 2))).any()
+
+
+def test_islands_of_unlike_density_are_found_largest_first_and_strays_join_them():
+    rng = np.random.default_rng(0)
+    piece = np.repeat([1, 0, 2], [300, 2000, 20])
+    coords = rng.normal(size=(len(piece), 2)) * np.array([0.1, 2, 0.3])[piece, None]
+    coords += np.array([[0, 0], [14, 0], [0, 6]])[piece]
+    assert np.array_equal(islands_of(np.vstack([coords, [[1e4, 0]]])), [*piece, 1])
+
+
+def test_one_cloud_torn_in_four(draw):
+    vectors = np.random.default_rng(0).normal(size=(1000, 10))
+    drawn = draw(vectors, coords=vectors[:, :2] + 3 * (vectors[:, :2] > 0))
+    assert counts(drawn) == (4, 3)
+    assert [island.joined_to for island in drawn.islands] == [None, 0, 0, 0]
+    assert [(each.code, each.severity) for each in drawn.findings] == [("map_unconfirmed_islands", "warn")]
+
+
+CLOUDS = {
+    "gaussian": lambda rng, shape: rng.normal(size=shape),
+    "uniform": lambda rng, shape: rng.uniform(size=shape),
+    "stretched": lambda rng, shape: rng.normal(size=shape) * np.geomspace(10, 0.3, shape[1]),
+    "heavy tails": lambda rng, shape: rng.normal(size=shape) / np.sqrt(rng.chisquare(2, (shape[0], 1))),
+    "repeated rows": lambda rng, shape: np.repeat(rng.normal(size=(20, shape[1])), shape[0] // 20, axis=0),
+}
+
+
+@pytest.mark.parametrize("kind", CLOUDS)
+@pytest.mark.parametrize("dims", [5, 30, 300])
+def test_no_cut_through_one_cloud_is_confirmed(draw, kind, dims):
+    vectors = CLOUDS[kind](np.random.default_rng(dims), (400, dims))
+    slab = np.argsort(np.argsort(vectors[:, 0])) // 100
+    for piece in (slab // 2, slab):
+        assert counts(draw(vectors, coords=by_hand(piece))) == (piece.max() + 1, piece.max())
+
+
+@pytest.mark.parametrize(
+    "settings", [{"method": "umap", "neighbors": 3}, {"method": "tsne", "perplexity": 2}]
+)
+def test_islands_that_a_layout_makes_from_noise_are_not_confirmed(draw, settings):
+    islands, unconfirmed = counts(draw(np.random.default_rng(0).normal(size=(400, 4)), **settings))
+    assert unconfirmed == islands - 1 > 0
+
+
+def test_the_ends_of_one_cloud_are_not_confirmed_when_its_middle_is_drawn_elsewhere(draw):
+    vectors = np.random.default_rng(0).uniform(size=(1500, 8)) * np.r_[9, [1] * 7]
+    piece = np.where(abs(vectors[:, 0] - 4.5) < 1.5, 2 + np.arange(1500) % 5, vectors[:, 0] > 4.5)
+    assert counts(draw(vectors, coords=by_hand(piece))) == (7, 6)
+
+
+def test_a_hairpin_torn_at_its_bend_is_not_confirmed(draw):
+    rng = np.random.default_rng(0)
+    along = rng.uniform(-11, 11, 1500)
+    vectors = np.column_stack([np.clip(along, -1, 1), np.maximum(abs(along), 1), rng.uniform(size=1500)])
+    assert counts(draw(vectors, coords=by_hand(along > 0))) == (2, 1)
+
+
+@pytest.mark.parametrize(("count", "dims"), [(2, 5), (5, 5), (3, 50), (2, 300), (8, 300)])
+def test_blobs_eight_deviations_apart_are_confirmed(draw, blobs, count, dims):
+    vectors, blob = blobs(count, 200, dims, apart=8)
+    assert counts(draw(vectors, coords=by_hand(blob))) == (count, 0)
+
+
+def test_long_blobs_side_by_side_are_confirmed(draw):
+    blob = np.arange(400) % 2
+    for seed in range(4):
+        vectors = np.random.default_rng(seed).normal(size=(400, 20)) * np.r_[1, [30] * 3, [1] * 16]
+        vectors[:, 0] += 8 * blob
+        assert counts(draw(vectors, coords=by_hand(blob))) == (2, 0)
+
+
+@pytest.mark.parametrize("method", ["pca", "umap", "tsne"])
+def test_small_planted_clusters_are_confirmed(draw, method):
+    vectors = np.repeat([[2, 2], [-2, 2], [0, -2]], 40, axis=0)
+    assert counts(draw(vectors + np.random.default_rng(1).normal(0, 0.35, (120, 2)), method)) == (3, 0)
+
+
+def test_real_gaps_are_told_from_tears_in_one_picture(draw, blobs):
+    vectors, blob = blobs(2, 300, apart=8)
+    drawn = draw(vectors, coords=by_hand(4 * blob + 2 * (vectors[:, 2] > 0) + (vectors[:, 3] > 0)))
+    assert counts(drawn) == (8, 6)
+    group = np.array(
+        [at if each.joined_to is None else each.joined_to for at, each in enumerate(drawn.islands)]
+    )
+    assert len(set(zip(group[drawn.island_of], blob, strict=True))) == 2
+
+
+def test_p_values_hold_at_the_edge_of_the_null():
+    """The valley is exactly half as dense as one peak, and the other peak is no obstacle."""
+    rng = np.random.default_rng(0)
+    valley = Valley(np.array([[0, 1], [1, 3], [3, 4]]))
+    p_values = np.array(
+        [valley.p_value(0.5 + rng.choice(4, 600, p=np.divide([2, 1, 1, 8], 12))) for _ in range(2000)]
+    )
+    assert 0.025 < np.mean(p_values <= 0.05) <= 0.06
