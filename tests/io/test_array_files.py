@@ -60,6 +60,8 @@ def test_no_code_runs_from_a_file(dump, refused):
 def test_npz_finds_its_keys_and_ignores_settings(dump):
     np.savez("named.npz", X=dump.vectors, y=dump.names, ids=dump.ids, settings={"seed": 1}, epoch=3)
     assert dump.check("named.npz").ids.tolist() == dump.ids
+    np.savez("listed.npz", features=dump.vectors, labels=dump.codes, classes=["a", "b", "c"])
+    dump.check("listed.npz", want=dump.codes)
     np.savez("bare.npz", dump.vectors, dump.codes)
     dump.check("bare.npz", want=dump.codes)
 

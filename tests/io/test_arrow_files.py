@@ -123,3 +123,13 @@ def test_many_rows_of_text_and_categories():
     frame.to_parquet("labels.parquet", row_group_size=9_000)
     for labels in load(np.ones((70_000, 2)), "labels.parquet", Columns(labels=("plain", "coded"))).labels:
         assert np.array([*labels.classes, None])[labels.codes].tolist() == names.tolist()
+
+
+def test_a_few_numbered_columns_do_not_stand_in_for_many_others(dump, refused):
+    picture = {"umap_1": 0.5, "umap_2": 0.5, "label": dump.names}
+    refused(
+        r"'umap_\*', 'pixel\*'", pd.DataFrame(dump.vectors.astype(int)).add_prefix("pixel").assign(**picture)
+    )
+    measured = pd.DataFrame(dump.vectors, columns=list("abcdef"))
+    refused(r"'umap_\*', '\*'", measured.assign(**picture))
+    dump.check(measured.assign(label=dump.names, split="a"), vector="*")

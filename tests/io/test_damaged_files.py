@@ -12,7 +12,8 @@ import torch
 from embaudit.errors import InputError
 from embaudit.io import load
 
-ROUNDS = 60
+pytestmark = pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")
+ROUNDS = 100
 
 
 def frame(dump):
@@ -75,3 +76,16 @@ def test_a_cut_file_is_never_read_as_a_shorter_one(dump, name):
         Path(f"{length}-{name}").write_bytes(whole[:length])
         with pytest.raises(InputError, match=name):
             read(f"{length}-{name}", dump)
+
+
+def test_every_byte_of_a_parquet_footer(dump):
+    frame(dump).to_parquet("e.parquet", index=False)
+    whole, refusals = Path("e.parquet").read_bytes(), 0
+    footer = len(whole) - 8 - int.from_bytes(whole[-8:-4], "little")
+    for place in range(footer, whole.index(b"pandas", footer)):
+        Path(f"{place}.parquet").write_bytes(whole[:place] + bytes([whole[place] ^ 2]) + whole[place + 1 :])
+        try:
+            read(f"{place}.parquet", dump)
+        except InputError:
+            refusals += 1
+    assert refusals

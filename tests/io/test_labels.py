@@ -117,5 +117,5 @@ def test_groups_and_ids_in_memory(dump):
     found = load(dump.vectors, {"id": dump.ids[::-1], "y": dump.codes[::-1]}, groups=dump.names, ids=dump.ids)
     np.testing.assert_array_equal(found.labels[0].codes, dump.codes)
     np.testing.assert_array_equal(found.groups.codes, dump.codes)
-    with pytest.raises(InputError, match="39 rows in the groups"):
+    with pytest.raises(InputError, match="39 in the groups"):
         load(dump.vectors, dump.names, groups=dump.names[1:])

@@ -139,7 +139,7 @@ def test_blank_lines_in_a_list_are_unlabelled_rows_only_if_the_count_says_so(dum
 
 
 def test_one_label_too_many_is_not_taken_for_a_header(dump, refused):
-    refused("40 vectors.*41 rows", dump.vectors, write("labels.txt", "\n".join(["cat", *dump.names])))
+    refused("40 in the vectors, but 41", dump.vectors, write("labels.txt", "\n".join(["cat", *dump.names])))
 
 
 @pytest.mark.parametrize("header", [["sample", "species"], ["ID", "Label"], False])
@@ -149,7 +149,9 @@ def test_labels_beside_names_in_another_order(dump, records, header):
 
 
 def test_faults_in_a_table_are_located(dump, wide, refused):
-    wide.astype(object).replace(dump.vectors[5, 2], "oops").to_csv("e.csv")
+    spoiled = wide.astype(object)
+    spoiled.loc[5, 2] = "oops"
+    spoiled.to_csv("e.csv")
     refused("row 5 has 'oops' in column '2'", "e.csv")
     refused("row 40 .*2 fields", write("e.csv", wide.to_csv() + "1,2\n"))
     refused("no rows", write("e.csv", wide[:0].to_csv()))
@@ -211,3 +213,9 @@ def test_text_over_many_blocks():
     np.testing.assert_array_equal(found.vectors, values)
     np.testing.assert_array_equal(found.labels[0].codes, frame["label"])
     assert found.texts[-1] == 'two\n"lines"'
+
+
+def test_word2vec_text_and_spaces_after_commas(dump):
+    rows = (f"{name} {' '.join(map(str, row))}\n" for name, row in zip(dump.ids, dump.vectors, strict=True))
+    labels = (f'{name}, "{label}"\n' for name, label in zip(dump.ids[::-1], dump.names[::-1], strict=True))
+    dump.check(write("e.txt", "40 6\n" + "".join(rows)), write("l.csv", "id, label\n" + "".join(labels)))

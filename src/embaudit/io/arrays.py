@@ -127,10 +127,17 @@ def table_of_arrays(name: str, arrays: Mapping[str, Stored]) -> ArrayTable:
     are_numbers = {stored.kind for stored in arrays.values()} in ({"float"}, {"vector"}, {"float", "integer"})
     has_labels = len(arrays) < 100 and names.usual(arrays, [*names.LABEL, *names.ID])
     if len(arrays) <= 3 or not are_alike or not are_numbers or has_labels:
-        return ArrayTable(name, arrays)
+        return ArrayTable(name, _without_class_lists(arrays))
 
     def rows() -> Iterator[np.ndarray]:
         return (objects([stored.column().values]) for stored in arrays.values())
 
     vectors = Stored((len(arrays), *min(shapes)), "vector", rows)
     return ArrayTable(name, {"id": Stored.of(objects(list(arrays))), "vector": vectors})
+
+
+def _without_class_lists(arrays: Mapping[str, Stored]) -> Mapping[str, Stored]:
+    """Drop a short `classes` beside `labels`: it lists the classes, and is not a column."""
+    lengths = {key: max(arrays[key].shape, default=0) for key in names.usual(arrays, names.LABEL)}
+    longest = max(lengths.values(), default=0)
+    return {key: stored for key, stored in arrays.items() if 2 * lengths.get(key, longest) >= longest}

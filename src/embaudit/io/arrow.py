@@ -14,10 +14,10 @@ from pyarrow import types
 from embaudit.errors import InputError
 from embaudit.io import names
 from embaudit.io.arrays import objects
-from embaudit.io.limits import MAX_COLUMNS, MAX_NESTING
+from embaudit.io.limits import MAX_NESTING
 from embaudit.io.matrix import check_dims, not_pooled, nullable, ragged, rows_from, with_null_rows
 from embaudit.io.sparse import dense_blocks
-from embaudit.io.table import Block, Column, Kind, Table
+from embaudit.io.table import Block, Column, Kind, Table, check_header
 
 FEW_ROWS = 50_000  # fewer strings are converted sooner than pyarrow.compute is imported
 SPARK_VECTOR = {"type", "size", "indices", "values"}
@@ -76,16 +76,6 @@ class ArrowTable(Table):
         if len(codes) and not -1 <= codes.min() <= codes.max() < len(classes):
             raise InputError(f"{name!r} holds numbers outside the {len(classes):,} classes that it names.")
         return Column(objects(classes), codes)
-
-
-def check_header(header: Sequence[str]) -> None:
-    if len(header) > MAX_COLUMNS:
-        raise InputError(
-            f"has {len(header):,} columns, over the limit of {MAX_COLUMNS:,}. Save each vector as one list."
-        )
-    if len(set(header)) < len(header):
-        twice = next(name for place, name in enumerate(header) if name in header[:place])
-        raise InputError(f"has two columns named {twice!r}. Rename one of them.")
 
 
 def to_column(chunks: Sequence[pa.Array]) -> Column:

@@ -76,6 +76,8 @@ def label_field(table: Table, taken: Collection[str | None], holds_vectors: bool
 
 def vector_fields(table: Table, wanted: str | None, taken: Collection[str | None] = ()) -> list[str]:
     """One field of vectors, or a field for each dimension."""
+    if table.rows == 0:
+        raise InputError(f"{table.name}: is empty: it has no rows of vectors.")
     free = [name for name, kind in table.fields.items() if name not in taken and kind != "index"]
     if wanted is not None:
         return _named_vectors(table, wanted, free)
@@ -93,11 +95,21 @@ def vector_fields(table: Table, wanted: str | None, taken: Collection[str | None
     if whole:
         families = {stem: each for stem, each in families.items() if table.fields[each[0]] == "float"}
     candidates = {name: [name] for name in best or whole} | ({} if best else families)
+    if (
+        families
+        and not best
+        and len(loose := _measurements(table, free)) > 2 * sum(map(len, families.values()))
+    ):
+        candidates["*"] = loose
     if len(candidates) > 1:
         raise InputError(
             f"{table.name}: the vectors could be {listing(candidates)}. Choose with --vector-col."
         )
-    return next(iter(candidates.values())) if candidates else _measurements(table, free)
+    if candidates:
+        return next(iter(candidates.values()))
+    if len(loose := _measurements(table, free)) < 2:
+        raise _no_vectors(table)
+    return loose
 
 
 def guessed_dimensions(table: Table, vector: Sequence[str], used: Collection[str]) -> list[Finding]:
@@ -124,6 +136,8 @@ def _named_vectors(table: Table, wanted: str, free: list[str]) -> list[str]:
     stem = re.compile(re.escape(wanted) + r"[\W_]?\d+")
     matches = [name for name in free if stem.fullmatch(name) or fnmatchcase(name, wanted)]
     matches = [name for name in matches if not names.has_role(name)]
+    if wanted == "*":
+        matches = [name for name in matches if table.fields[name] in NUMBERS]
     return matches or [locate([table], wanted, "--vector-col")[1]]
 
 
@@ -147,15 +161,19 @@ def _families(table: Table, free: Sequence[str]) -> dict[str, list[str]]:
     """Runs of numbered columns such as `emb_0`, `emb_1`, by the pattern that selects each."""
     by_stem = defaultdict(list)
     for name in free:
-        match = re.fullmatch(r"(.*?)[0-9]+([\])]?)", name.strip())
-        if match and not (match[1] and names.has_role(match[1]) and names.plain(match[1]) != "y"):
-            by_stem[match[1]].append(name)
+        numbered = name.strip().rstrip("])")
+        stem = numbered.rstrip("0123456789")
+        if stem != numbered and (names.plain(stem) in ("", "y") or not names.has_role(stem)):
+            by_stem[stem].append(name)
     # A member that holds text stays in, so that a spoiled dimension is an error and is not dropped.
     kinds = {stem: {table.fields[name] for name in each} for stem, each in by_stem.items() if len(each) > 1}
     stems = [stem for stem in kinds if "float" in kinds[stem]]
-    if not stems:
-        fractional = sum(table.fields[name] == "float" for name in free)
-        stems = [stem for stem in kinds if "integer" in kinds[stem] and len(by_stem[stem]) > fractional]
+    fractional = sum(table.fields[name] == "float" for name in free)
+    stems += [
+        stem
+        for stem in kinds
+        if stem not in stems and "integer" in kinds[stem] and len(by_stem[stem]) > fractional
+    ]
     longest = max((len(by_stem[stem]) for stem in stems), default=0)
     best = [stem for stem in stems if names.plain(stem) in names.DIMENSION_STEMS]
     if len(best) == 1 and len(by_stem[best[0]]) == longest:
@@ -166,15 +184,12 @@ def _families(table: Table, free: Sequence[str]) -> dict[str, list[str]]:
 def _measurements(table: Table, free: list[str]) -> list[str]:
     """Columns with names of their own, such as `x`, `y`, `z`: those that hold fractions."""
     has_x = "x" in map(names.plain, free)
-    found = [
+    return [
         name
         for name in free
         if table.fields[name] == "float"
         and (not names.has_role(name) or (has_x and names.plain(name) == "y"))
     ]
-    if len(found) < 2:
-        raise _no_vectors(table)
-    return found
 
 
 def _no_vectors(table: Table) -> InputError:

@@ -1,7 +1,7 @@
 """Sizes past which an input is refused at once, and the size of the blocks that the rest is read in."""
 
 MAX_DIMS = 262_144
-MAX_COLUMNS = 20_000
+MAX_COLUMNS = 50_000
 MAX_HEADER_BYTES = 16 << 20
 MAX_LINE_BYTES = 16 << 20
 MAX_NESTING = 16

@@ -10,7 +10,7 @@ from embaudit.errors import InputError
 from embaudit.io.arrays import ArrayTable, Stored, objects, table_of_array, table_of_arrays
 from embaudit.io.limits import MAX_NESTING
 from embaudit.io.sparse import stored_csr
-from embaudit.io.table import Table, reading
+from embaudit.io.table import Table, check_header, reading
 
 
 def table_in_memory(value: Any, name: str) -> Table:
@@ -112,8 +112,6 @@ def _tensor_array(tensor: Any) -> np.ndarray:
 
 
 def _pandas_table(frame: Any, name: str) -> Table:
-    from embaudit.io.arrow import check_header
-
     check_header([str(key) for key in frame.columns])
     indexes = {str(key): frame.index.get_level_values(key) for key in frame.index.names if key is not None}
     columns = {str(key): column for key, column in frame.items()}

@@ -70,8 +70,8 @@ class Rows:
     def _checked(self, column: Column, what: str) -> Column:
         if len(column) != self.count:
             raise FileError(
-                f"Row counts differ: {self.count:,} vectors in {self.main.name}, but {len(column):,} rows in "
-                f"{what}. Rows pair by position, unless both sides have an id column."
+                f"Row counts differ: {self.count:,} in {self.main.name}, but {len(column):,} in {what}. "
+                "Rows pair by position, unless both sides have an id column."
             )
         return column
 
@@ -89,7 +89,7 @@ class Rows:
             )
         if doubtful:
             message = (
-                f"Rows were paired by position, yet {doubtful[0][1]!r} in {self.beside.name} suggests another "
-                "order. If its rows were shuffled, sort them back, or give both files an id column."
+                f"Rows were paired by position, yet {doubtful[0][1]!r} in {self.beside.name} suggests "
+                "another order. If its rows were shuffled, sort them back or give both files an id column."
             )
             self.findings.append(Finding("row_order", "warn", message))

@@ -2,6 +2,7 @@
 
 import io
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -10,6 +11,7 @@ from typing import BinaryIO, Literal
 import numpy as np
 
 from embaudit.errors import InputError
+from embaudit.io.limits import MAX_COLUMNS
 from embaudit.model import Finding
 
 # "index" is a data frame's row index: never a dimension, and a label only on request.
@@ -39,6 +41,19 @@ def reading(name: str) -> Iterator[None]:
             f"{name}: cannot be read ({cause}). It may be cut short, damaged or in another format; "
             "save or copy it again."
         ) from error
+
+
+def check_width(columns: int) -> None:
+    if columns > MAX_COLUMNS:
+        raise InputError(
+            f"has {columns:,} columns, over the limit of {MAX_COLUMNS:,}. Save vectors as lists."
+        )
+
+
+def check_header(header: Sequence[str]) -> None:
+    check_width(len(header))
+    if len(set(header)) < len(header):
+        raise InputError(f"has two columns named {Counter(header).most_common(1)[0][0]!r}. Rename one.")
 
 
 @dataclass(frozen=True)

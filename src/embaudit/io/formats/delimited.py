@@ -13,7 +13,7 @@ from pyarrow import csv
 
 from embaudit.errors import InputError
 from embaudit.io.arrays import ArrayTable, Stored
-from embaudit.io.arrow import check_header, to_column, to_matrices
+from embaudit.io.arrow import to_column, to_matrices
 from embaudit.io.formats import text
 from embaudit.io.formats.layout import NULLS, SPACES, Layout, find_layout
 from embaudit.io.matrix import rows_from
@@ -27,7 +27,8 @@ def open_table(file: File) -> Table:
         start = b"".join(islice(text.whole_lines(file), 8))
     sample = text.decode(start)
     layout = find_layout(sample, file.expected_names, is_csv=".csv" in file.path.lower()[-8:])
-    check_header(list(layout.fields))
+    for lines in text.whole_lines(file):  # pyarrow prints a traceback for an uneven row that is not UTF-8
+        text.decode(lines)
     return Delimited(file, layout, text.mark_length(start) + len(sample[: layout.start].encode()))
 
 
@@ -78,9 +79,10 @@ class Delimited(Table):
         yield Block(columns={name: to_column(chunks[name]) for name in columns})
 
     def _text(self, batch: pa.RecordBatch, name: str) -> pa.Array:
-        return (
-            pc.utf8_trim_whitespace(batch.column(name)) if name in self.layout.padded else batch.column(name)
-        )
+        cells = batch.column(name)
+        if name not in self.layout.padded:
+            return cells
+        return pc.replace_substring_regex(pc.utf8_trim_whitespace(cells), '^"(.*)"$', r"\1")
 
     def _without_empty_rows(self, batch: pa.RecordBatch, dims: Sequence[str]) -> pa.RecordBatch:
         """Drop a spreadsheet's rows of bare separators. Among vectors alone, such a row is a null one."""
@@ -126,8 +128,6 @@ class Delimited(Table):
                 raise self._explained(str(error)) from error
 
     def _explained(self, cause: str) -> InputError:
-        if "invalid UTF8" in cause:
-            return text.not_utf8()
         if found := re.search(r"Row #(\d+): Expected (\d+) columns, got (\d+): (.{0,40})", cause):
             return InputError(
                 f"row {int(found[1]) - 1:,} ({found[4]!r}) has {found[3]} fields, and others {found[2]}. "

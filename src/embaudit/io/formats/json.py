@@ -109,7 +109,8 @@ def _parse(source: str, lines_before: int = 0) -> Any:
         return json.loads(source)
     except json.JSONDecodeError as error:
         raise InputError(
-            f"is not valid JSON at line {lines_before + error.lineno:,}, column {error.colno:,} ({error.msg}). "
+            f"is not valid JSON at line {lines_before + error.lineno:,}, column {error.colno:,}: "
+            f"{error.msg}. "
             "Correct that line or, if the file was cut short, save it again."
         ) from error
     except RecursionError as error:

@@ -12,7 +12,7 @@ from typing import Any
 from embaudit.errors import InputError
 from embaudit.io import names
 from embaudit.io.limits import MAX_LINE_BYTES
-from embaudit.io.table import Kind
+from embaudit.io.table import Kind, check_header, check_width
 
 SPACES = " "  # any run of spaces and tabs
 ONE_COLUMN = "\x1f"
@@ -21,7 +21,7 @@ SAMPLE_ROWS = 1000
 SAMPLE_CELLS = 50_000
 MOST_TITLE_ROWS = 30
 
-_NUMBER = re.compile(r"[-+]?(([0-9]+[.,]?[0-9]*|[.,][0-9]+)(e[-+]?[0-9]+)?|inf|infinity)", re.IGNORECASE)
+_NUMBER = re.compile(r"(?i)[-+]?(([0-9]+([.,][0-9]*)?|[.,][0-9]+)(e[-+]?[0-9]+)?|inf|infinity)")
 _VECTOR = re.compile(r"(array\(|tensor\(|[\[({])[\[\s]*([-+]?\.?[0-9]|np\.|nan|-?inf)")
 _KNOWN_NAMES = frozenset().union(*names.VECTOR, *names.LABEL, *names.ID, *names.TEXT)
 
@@ -52,6 +52,7 @@ class _Sample:
 def find_layout(text: str, expected_names: Sequence[str], is_csv: bool) -> Layout:
     known = _KNOWN_NAMES | {names.plain(name) for name in expected_names}
     sample = _best_sample(text, known, is_csv)
+    check_width(sample.width)
     header, first = _header_and_first_row(sample)
     rows = [row for row in sample.rows[first:] if len(row) == sample.width]
     if not rows and first == len(sample.rows):
@@ -138,7 +139,7 @@ def _rows(text: str, separator: str, quoted: bool, strict: bool = True) -> Itera
         for count, row in enumerate(islice((row for row in rows if "".join(row).strip()), SAMPLE_ROWS)):
             yield row, lines.tell()
             cells += len(row)
-            if cells > SAMPLE_CELLS and count > 2 * MOST_TITLE_ROWS:
+            if cells > SAMPLE_CELLS and count > (2 * MOST_TITLE_ROWS if len(row) < 5000 else 3):
                 return
     except csv.Error:
         if lines.tell() < len(text) or not cells:  # the sample itself may end inside quotes
@@ -198,8 +199,8 @@ def _skip_titles(rows: list[list[str]], width: int) -> int:
 
 
 def _is_header(row: list[str], below: list[list[str]]) -> bool:
-    if len(row) == 1 or not below:
-        return False  # settled later, by the number of vectors
+    if len(row) == 1 or not below or len(row) != len(below[0]):
+        return False  # in a list, the number of vectors settles it later
     numbers = [cell.strip() for cell in row if _is_number(cell)]
     if not all(_value(number).is_integer() for number in numbers):
         return False
@@ -228,10 +229,7 @@ def _is_header(row: list[str], below: list[list[str]]) -> bool:
 def _titles(header: list[str]) -> list[str]:
     titles = [re.sub(r"^#(?=.)", "", header[0]).strip(), *map(str.strip, header[1:])]
     titles = [title or f"Unnamed: {place}" for place, title in enumerate(titles)]
-    if len(set(titles)) < len(titles):
-        raise InputError(
-            f"has two columns named {Counter(titles).most_common(1)[0][0]!r}. Rename one of them."
-        )
+    check_header(titles)
     return titles
 
 

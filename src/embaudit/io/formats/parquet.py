@@ -14,7 +14,7 @@ from embaudit.io.table import File, Table
 
 MOST_ROWS_IN_BATCH = 65_536
 MOST_BYTES_AHEAD = 48 << 20  # of row groups that other threads decode before they are needed
-VALUE_BYTES = {"FLOAT": 4, "INT32": 4}  # others count as 8
+PROBED_ROWS = 16
 
 
 def open_table(file: File) -> Table:
@@ -24,12 +24,14 @@ def open_table(file: File) -> Table:
 
 
 def _batches(file: File, metadata: pq.FileMetaData, columns: list[str]) -> Iterator[pa.RecordBatch]:
-    groups = range(metadata.num_row_groups)
-    leaves = _leaves(metadata, columns)
-    sizes = [_decoded_bytes(metadata.row_group(group), leaves) for group in groups]
+    groups = [group for group in range(metadata.num_row_groups) if metadata.row_group(group).num_rows]
+    if not groups:
+        return
+    row_bytes = _row_bytes(file, metadata, columns, groups[0])
+    sizes = [row_bytes * metadata.row_group(group).num_rows for group in groups]
 
     def decode(group: int) -> Iterator[pa.RecordBatch]:
-        rows = min(MOST_ROWS_IN_BATCH, block_rows(sizes[group] // max(1, metadata.row_group(group).num_rows)))
+        rows = min(MOST_ROWS_IN_BATCH, block_rows(row_bytes))
         with _open(file, metadata=metadata) as parquet:
             yield from parquet.iter_batches(rows, [group], columns, use_threads=False)
 
@@ -58,15 +60,11 @@ def _open(file: File, **options: Any) -> pq.ParquetFile:
     )
 
 
-def _leaves(metadata: pq.FileMetaData, columns: list[str]) -> list[int]:
-    paths = (metadata.schema.column(leaf).path for leaf in range(metadata.num_columns))
-    prefixes = tuple(f"{name}." for name in columns)
-    return [leaf for leaf, path in enumerate(paths) if f"{path}.".startswith(prefixes)]
-
-
-def _decoded_bytes(group: pq.RowGroupMetaData, leaves: list[int]) -> int:
-    chunks = map(group.column, leaves)
-    return sum(
-        max(chunk.num_values * VALUE_BYTES.get(chunk.physical_type, 8), chunk.total_uncompressed_size)
-        for chunk in chunks
-    )
+def _row_bytes(file: File, metadata: pq.FileMetaData, columns: list[str], group: int) -> int:
+    """Judged from the first rows, since pyarrow aborts the process if asked about a damaged column chunk."""
+    with _open(file, metadata=metadata) as parquet:
+        first = next(parquet.iter_batches(PROBED_ROWS, [group], columns, use_threads=False))
+    probed = first.get_total_buffer_size() // first.num_rows
+    if not any(column.null_count for column in first.columns):
+        return probed
+    return max(probed, metadata.row_group(group).total_byte_size // metadata.row_group(group).num_rows)

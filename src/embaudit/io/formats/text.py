@@ -47,12 +47,8 @@ def decode(data: bytes) -> str:
             return data.decode("utf-8-sig")
     except UnicodeDecodeError:
         pass
-    raise not_utf8()
+    raise InputError("is not UTF-8 text. Save it with the UTF-8 encoding (in Excel, as 'CSV UTF-8').")
 
 
 def mark_length(data: bytes) -> int:
     return len(codecs.BOM_UTF8) if data.startswith(codecs.BOM_UTF8) else 0
-
-
-def not_utf8() -> InputError:
-    return InputError("is not UTF-8 text. Save it with the UTF-8 encoding (in Excel, as 'CSV UTF-8').")
