@@ -92,6 +92,9 @@ def test_torch_pairs_lists_and_one_vector_under_each_id(dump):
     tensor = torch.tensor(dump.vectors, requires_grad=True)
     torch.save((tensor, dump.names), "pair.pt", _use_new_zipfile_serialization=False)
     dump.check("pair.pt")
+    for labels in (np.array(dump.names), np.array(dump.names, object), list(np.array(dump.names))):
+        torch.save({"embeddings": dump.vectors, "labels": labels, "loss": np.float32(1)}, "numpy.pt")
+        dump.check("numpy.pt")
     torch.save(list(tensor), "rows.pt")
     dump.check("rows.pt", dump.names)
     torch.save(dict(zip(dump.ids, tensor, strict=True)), "by_id.pt")

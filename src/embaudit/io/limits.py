@@ -8,7 +8,7 @@ MAX_NESTING = 16
 MAX_PIPE_BYTES = 2 << 30
 MAX_JSON_BYTES = 1 << 30  # one JSON document; JSON Lines are streamed
 
-BLOCK_BYTES = 4 << 20
+BLOCK_BYTES = 2 << 20
 
 
 def block_rows(row_bytes: int) -> int:

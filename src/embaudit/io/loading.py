@@ -45,7 +45,8 @@ def load(
     label_files: tuple[str, ...] = ()
     if labels is not None and (path_of(labels) is None or path_of(labels) != path_of(vectors)):
         beside, label_files = open_source(labels, "the labels", expected)
-    main, vector_files = open_source(vectors, "the vectors", expected, skip=label_files)
+    memory = np.inf if spill_over is None else spill_over
+    main, vector_files = open_source(vectors, "the vectors", expected, label_files, memory)
     plan = make_plan(main, beside, columns, need_labels)
 
     matrix, own = read_vectors(main, plan.vector, plan.fields_in(main), spill_over)

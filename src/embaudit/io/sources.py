@@ -2,6 +2,7 @@
 
 import glob
 import importlib
+import math
 import os
 import sys
 from collections.abc import Collection, Iterator
@@ -43,7 +44,11 @@ def is_dump(path: str | os.PathLike[str]) -> bool:
 
 
 def open_source(
-    source: Any, role: str, expected_names: tuple[str, ...] = (), skip: Collection[str] = ()
+    source: Any,
+    role: str,
+    expected_names: tuple[str, ...] = (),
+    skip: Collection[str] = (),
+    memory: float = math.inf,
 ) -> tuple[Table, tuple[str, ...]]:
     """The table, and the files that it reads. `skip` names files that are not among a folder's shards."""
     path = path_of(source)
@@ -51,21 +56,21 @@ def open_source(
         return table_in_memory(source, role), ()
     path = os.path.expanduser(path)
     if path == "-" or (os.path.exists(path) and not os.path.isdir(path)):
-        return _open_file(path, expected_names), (path,)
+        return _open_file(path, expected_names, memory), (path,)
     with reading(path):
         files = _shard_files(path, {os.path.realpath(each) for each in skip})
-    shards = [_open_file(file, expected_names) for file in files]
+    shards = [_open_file(file, expected_names, memory / len(files)) for file in files]
     partitions = [_partition(file, path) for file in files]
     if len(shards) == 1 and not partitions[0]:
         return shards[0], tuple(files)
     return Shards(path, shards, partitions), tuple(files)
 
 
-def _open_file(path: str, expected_names: tuple[str, ...]) -> Table:
+def _open_file(path: str, expected_names: tuple[str, ...], memory: float) -> Table:
     with reading(path):
         piped = None if path != "-" and os.path.isfile(path) else _drain(path)
         compression = formats.COMPRESSION_BY_SUFFIX.get(Path(path).suffix.lower())
-        file = File(path, piped, compression, expected_names)
+        file = File(path, piped, compression, expected_names, memory)
         with file.open() as stream:
             start = stream.read(64)
         if not start:

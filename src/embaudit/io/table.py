@@ -1,6 +1,7 @@
 """The interface that every format implements: named fields, read in blocks of rows."""
 
 import io
+import math
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -64,6 +65,7 @@ class File:
     piped: bytes | None = None
     compression: str | None = None
     expected_names: tuple[str, ...] = ()  # columns that the user named, which help to tell a header
+    memory: float = math.inf  # bytes of vectors past which a reader keeps its heap small, at a cost in speed
 
     def open(self) -> BinaryIO:
         return open(self.path, "rb") if self.piped is None else io.BytesIO(self.piped)

@@ -103,7 +103,7 @@ class Delimited(Table):
         options = (
             csv.ReadOptions(
                 use_threads=False,
-                block_size=max(1 << 20, 4 * layout.longest_row),
+                block_size=max(1 << 19, 4 * layout.longest_row),
                 column_names=list(self.fields),
             ),
             _parse_options(layout.separator, layout.quoted, keep_blank),

@@ -24,6 +24,23 @@ def read_objects(stream: IO[bytes]) -> np.ndarray:
     return array.build(depth=0)
 
 
+def stand_ins() -> list[Any]:
+    """Each stand-in with the name that it answers to, for torch's `safe_globals`."""
+    pairs = [(stand_in or _Kept, name) for name, stand_in in _STAND_INS.items() if name.startswith("numpy")]
+    return [*pairs, *((stand_in, name.replace(".core", "._core")) for stand_in, name in pairs)]
+
+
+def with_arrays(value: Any, depth: int = 2) -> Any:
+    """The value with arrays in place of their stand-ins, down to an array in a list in a dict."""
+    if isinstance(value, _Array):
+        return value.build(depth=0)
+    if depth and isinstance(value, dict):
+        return {key: with_arrays(each, depth - 1) for key, each in value.items()}
+    if depth and isinstance(value, list | tuple):
+        return [with_arrays(each, depth - 1) for each in value]
+    return value
+
+
 class _Kept:
     """Stands in for an object that a pickle makes and then fills."""
 

@@ -39,7 +39,7 @@ def _batches(file: File, metadata: pq.FileMetaData, columns: list[str]) -> Itera
         return list(decode(group))
 
     threads = min(pa.cpu_count(), len(groups), MOST_BYTES_AHEAD // max([1, *sizes]) - 1)
-    if threads < 2:
+    if threads < 2 or sum(sizes) > file.memory:
         for group in groups:
             yield from decode(group)
         return

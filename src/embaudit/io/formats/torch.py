@@ -1,4 +1,7 @@
-"""Files from `torch.save`, read with `weights_only`, which runs no code from them."""
+"""Files from `torch.save`, read with `weights_only`, which runs no code from them.
+
+NumPy arrays inside them are read through the same stand-ins as object arrays.
+"""
 
 import pickle
 import warnings
@@ -8,6 +11,7 @@ from typing import Any
 import torch
 
 from embaudit.errors import InputError
+from embaudit.io.formats.npy_objects import stand_ins, with_arrays
 from embaudit.io.memory import table_of_value
 from embaudit.io.table import File, Table
 
@@ -15,14 +19,19 @@ from embaudit.io.table import File, Table
 def open_table(file: File) -> Table:
     mappable = file.piped is None and zipfile.is_zipfile(file.path)
     try:
-        with file.open() as stream, warnings.catch_warnings(action="ignore"):
+        with (
+            file.open() as stream,
+            warnings.catch_warnings(action="ignore"),
+            torch.serialization.safe_globals(stand_ins()),
+        ):
             saved = torch.load(file.path if mappable else stream, "cpu", weights_only=True, mmap=mappable)
     except pickle.UnpicklingError as error:
         # torch's own message advises turning the protection off.
         raise InputError(
-            "is damaged, or holds objects other than tensors, lists, numbers and text, and loading those can "
-            "run code. Save tensors alone; convert NumPy arrays with torch.from_numpy."
+            "is damaged, or holds objects other than tensors, arrays, lists and text, and loading those can "
+            "run code. Save the vectors and labels alone, with the default pickle protocol."
         ) from error
+    saved = with_arrays(saved)
     if _is_vectors_and_labels(saved):
         saved = {"vectors": saved[0], "labels": saved[1]}
     return table_of_value(saved, file.path)
@@ -33,5 +42,5 @@ def _is_vectors_and_labels(saved: Any) -> bool:
     if not isinstance(saved, tuple | list) or len(saved) != 2 or getattr(saved[0], "ndim", 0) < 2:
         return False
     return isinstance(saved[1], list) or (
-        torch.is_tensor(saved[1]) and saved[1].shape[1:] != saved[0].shape[1:]
+        hasattr(saved[1], "shape") and saved[1].shape[1:] != saved[0].shape[1:]
     )
