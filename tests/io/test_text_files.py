@@ -219,3 +219,12 @@ def test_word2vec_text_and_spaces_after_commas(dump):
     rows = (f"{name} {' '.join(map(str, row))}\n" for name, row in zip(dump.ids, dump.vectors, strict=True))
     labels = (f'{name}, "{label}"\n' for name, label in zip(dump.ids[::-1], dump.names[::-1], strict=True))
     dump.check(write("e.txt", "40 6\n" + "".join(rows)), write("l.csv", "id, label\n" + "".join(labels)))
+
+
+@pytest.mark.parametrize("separator", ",\t")
+def test_a_stray_quote_swallows_no_rows(refused, separator):
+    rows = [["text", "d0", "d1", "label"], *(["hi", f"{row}.5", "0.5", "a"] for row in range(3000))]
+    rows[2000][0], rows[2500][0] = '"hello', 'a 5" disk'
+    assert len(load(write("e.csv", "\n".join(map(separator.join, rows)))).vectors) == 3000
+    rows[9][0] = f'"one{separator} two"'
+    refused("row 1,999 has a quote", write("e.csv", "\n".join(map(separator.join, rows))))

@@ -1,5 +1,7 @@
 """CSV, TSV and other delimited text, and lists with one label to a line."""
 
+import csv as python_csv
+import io
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -27,14 +29,31 @@ def open_table(file: File) -> Table:
         start = b"".join(islice(text.whole_lines(file), 8))
     sample = text.decode(start)
     layout = find_layout(sample, file.expected_names, is_csv=".csv" in file.path.lower()[-8:])
-    for lines in text.whole_lines(file):  # pyarrow prints a traceback for an uneven row that is not UTF-8
-        text.decode(lines)
-    return Delimited(file, layout, text.mark_length(start) + len(sample[: layout.start].encode()))
+    skip = text.mark_length(start) + len(sample[: layout.start].encode())
+    # All of it is decoded first, because pyarrow prints a traceback for an uneven row that is not UTF-8.
+    quotes = sum(text.decode(lines).count('"') for lines in text.whole_lines(file, skip))
+    stray = _row_with_stray_quote(file, skip, layout.separator) if quotes and layout.quoted else None
+    return Delimited(file, replace(layout, quoted=layout.quoted and stray is None), skip, stray)
+
+
+def _row_with_stray_quote(file: File, skip: int, separator: str) -> int | None:
+    """pyarrow would run such a quote on to the next one, and lose the rows between them."""
+    lines = (
+        line for chunk in text.whole_lines(file, skip) for line in io.StringIO(chunk.decode(), newline="")
+    )
+    rows = 0
+    try:
+        for _ in python_csv.reader(lines, delimiter=separator, strict=True):
+            rows += 1
+    except python_csv.Error:
+        return rows
+    return None
 
 
 class Delimited(Table):
-    def __init__(self, file: File, layout: Layout, skip: int) -> None:
-        self.file, self.layout, self.skip = file, layout, skip
+    def __init__(self, file: File, layout: Layout, skip: int, stray_quote: int | None) -> None:
+        """In a file with a stray quote, every quote is read as part of the text."""
+        self.file, self.layout, self.skip, self.stray_quote = file, layout, skip, stray_quote
         self.name, self.fields, self.named = file.path, layout.fields, layout.named
 
     def expecting(self, rows: int) -> Table:
@@ -128,6 +147,11 @@ class Delimited(Table):
                 raise self._explained(str(error)) from error
 
     def _explained(self, cause: str) -> InputError:
+        if self.stray_quote is not None:
+            return InputError(
+                f"row {self.stray_quote:,} has a quote that is not closed at the end of its field. "
+                "Correct it or, if the file was cut short, save it again."
+            )
         if found := re.search(r"Row #(\d+): Expected (\d+) columns, got (\d+): (.{0,40})", cause):
             return InputError(
                 f"row {int(found[1]) - 1:,} ({found[4]!r}) has {found[3]} fields, and others {found[2]}. "
@@ -139,9 +163,7 @@ class Delimited(Table):
                 f"row {int(found[2]) - 1:,} has {found[3]!r} in column {name!r}, where a number is needed. "
                 "Correct it, or choose the dimensions with --vector-col."
             )
-        return InputError(
-            f"cannot be read as delimited text: {cause[:200]!r}. Look for a quote that is not closed."
-        )
+        return InputError(f"cannot be read as delimited text: {cause[:200]!r}.")
 
 
 def _is_title(values: np.ndarray, rows: int, lines: int) -> bool:

@@ -115,7 +115,7 @@ def _sample(text: str, separator: str, known: frozenset[str]) -> _Sample:
     try:
         found = list(_rows(text, separator, quoted))
     except csv.Error:  # quotes that are part of the text, as TensorBoard writes them
-        quoted = separator != SPACES and separator not in ("\t", ONE_COLUMN)
+        quoted = separator not in ("\t", ONE_COLUMN)
         found = list(_rows(text, separator, quoted, strict=False))
     if not found:
         raise InputError("is empty: it has no rows.")
