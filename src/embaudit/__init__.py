@@ -1,0 +1,11 @@
+"""Audit embeddings against their labels, in the full space."""
+
+from embaudit.audit import audit
+from embaudit.config import Settings
+from embaudit.errors import InputError
+from embaudit.model import Neighbors
+from embaudit.nearest import neighbors
+from embaudit.result import Report
+
+__version__ = "0.1.0"
+__all__ = ["InputError", "Neighbors", "Report", "Settings", "audit", "neighbors"]

@@ -1,7 +1,7 @@
 """The values that pass between reading, searching, measuring, judging and rendering."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
@@ -63,6 +63,23 @@ class Neighbors:
 
 
 @dataclass(frozen=True)
+class Influence:
+    """How much each row moves a metric, from which its standard error follows.
+
+    Rows are positions in the input; a gallery's come after the queries'. Row `rows[i]` adds `own[i]` by
+    its own score, and its neighbour `others[i, j]` (-1 for none) adds `pull[i, j]` by being there.
+    """
+
+    rows: np.ndarray
+    own: np.ndarray
+    others: np.ndarray | None = None
+    pull: np.ndarray | None = None
+
+    def __neg__(self) -> "Influence":
+        return Influence(self.rows, -self.own, self.others, None if self.pull is None else -self.pull)
+
+
+@dataclass(frozen=True)
 class Measurement:
     """One metric's result. A value that cannot be computed is None, with a `reason`."""
 
@@ -71,3 +88,26 @@ class Measurement:
     interval: tuple[float, float] | None = None
     exact: bool = True
     reason: str | None = None
+    influence: Influence | None = field(default=None, repr=False, compare=False)
+
+
+@dataclass(frozen=True)
+class Gate:
+    """Inclusive bounds on a metric."""
+
+    minimum: float | None = None
+    maximum: float | None = None
+    warn_under: float | None = None
+    warn_over: float | None = None
+    clear_of_chance: bool = False  # a pass whose interval reaches down to chance is inconclusive
+
+
+@dataclass(frozen=True)
+class Check:
+    """A metric as judged. `column` is its label column, if it has one."""
+
+    metric: str
+    column: str | None
+    measurement: Measurement
+    gate: Gate | None
+    status: Status

@@ -11,7 +11,7 @@ _GLANCED_COLUMNS = 16
 def first_copies(points: Points, resources: Resources) -> np.ndarray:
     """For each point, the first that is the same. Under cosine, length does not count."""
     first = np.arange(len(points))
-    glanced = np.unique(np.linspace(0, points.dims - 1, _GLANCED_COLUMNS).astype(int))
+    glanced = _glanced(points)
     # Most rows are told apart by a few columns, and are never read whole.
     unsure = first[_is_repeated(_hashes(points, glanced, resources))]
     while len(unsure):
@@ -31,6 +31,17 @@ def first_exact_copies(points: Points, first: np.ndarray) -> np.ndarray:
     _, leader, bucket = np.unique(keys, True, True)
     exact[repeated] = repeated[leader[bucket]]
     return exact
+
+
+def has_copy_in(points: Points, others: Points, resources: Resources) -> np.ndarray:
+    """The points that are the same as one of the others, going by a 64-bit hash of each."""
+    ours, theirs = (_hashes(side, _glanced(side), resources) for side in (points, others))
+    unsure, rivals = np.flatnonzero(np.isin(ours, theirs)), others.subset(np.isin(theirs, ours))
+    return unsure[np.isin(_hashes(points.subset(unsure), None, resources), _hashes(rivals, None, resources))]
+
+
+def _glanced(points: Points) -> np.ndarray:
+    return np.unique(np.linspace(0, points.dims - 1, _GLANCED_COLUMNS).astype(int))
 
 
 def _shapes(points: Points, part: slice, columns: np.ndarray | None = None) -> np.ndarray:

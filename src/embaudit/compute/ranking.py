@@ -1,7 +1,7 @@
 """From nearest points to nearest rows: copies are counted back in, and ties become expected values."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 from typing import TypeVar
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from embaudit.compute.points import Points
 from embaudit.compute.resources import Resources, spans
+from embaudit.compute.runs import joint_codes, ranges
 from embaudit.compute.search import Found, Search
 from embaudit.compute.sweep import Side
 
@@ -48,7 +49,7 @@ class Ranking:
     distances: np.ndarray
     tie_start: np.ndarray  # the first place of this place's tie
     tie_size: np.ndarray
-    tie_matches: Sequence[np.ndarray] = field(default=())  # for each label column, rows with the query's label
+    tie_matches: Sequence[np.ndarray]   # for each label column, rows with the query's label
 
     @classmethod
     def empty(cls, queries: np.ndarray, depth: int, columns: int) -> "Ranking":
@@ -58,6 +59,10 @@ class Ranking:
 
     def tables(self) -> list[np.ndarray]:
         return [self.indices, self.distances, self.tie_start, self.tie_size, *self.tie_matches]
+
+    def subset(self, index: np.ndarray) -> "Ranking":
+        indices, distances, start, size, *matches = (table[index] for table in self.tables())
+        return Ranking(self.queries[index], indices, distances, start, size, matches)
 
     def hits(self, column: int) -> np.ndarray:
         """The chance that each place has the query's label, when ties fall in a random order."""
@@ -156,7 +161,7 @@ class _Ranker:
             mixed = self.owners.count(self.point[first], gallery.groups[first]) < self.owners.sizes
             point_groups = np.where(mixed, -1 - np.arange(len(first)), gallery.groups[first]).astype(np.int32)
             for theirs, ours in zip(gallery.labels, self.queries.labels, strict=True):
-                cell = _joint_codes(np.append(gallery.groups, self.owner), np.append(theirs, ours))
+                cell = joint_codes(np.append(gallery.groups, self.owner), np.append(theirs, ours))
                 self.cells.append((_Tally(self.point, cell[: len(gallery)]), cell[len(gallery) :]))
         else:
             self.owners = _Tally(self.point, np.arange(len(gallery)))
@@ -174,21 +179,21 @@ class _Ranker:
             rest = rest[~served]
         keys = self.queries.copy_of[rest]
         if groups is not None:
-            keys = _joint_codes(keys, self.owner[rest])
+            keys = joint_codes(keys, self.owner[rest])
         _, first, unit = np.unique(keys, True, True)
         side = Side(self.queries.points, None if groups is None else self.owner.astype(np.int32))
         yield side.subset(rest[first]), _Runs(unit, rest, len(first))
 
     def blocks(self, found: Found, askers: _Runs) -> Iterator[Ranking]:
         sizes = askers.sizes[found.queries]
-        queries = askers.members[_ranges(askers.starts[found.queries], sizes)]
+        queries = askers.members[ranges(askers.starts[found.queries], sizes)]
         counts = np.repeat(found.counts, sizes)
         starts = np.repeat(np.cumsum(found.counts) - found.counts, sizes)
         for part in spans(len(queries), _MOST_ENTRIES // max(self.depth, counts.max(initial=0))):
             yield self._block(found, queries[part], starts[part], counts[part])
 
     def _block(self, found: Found, queries: np.ndarray, starts: np.ndarray, counts: np.ndarray) -> Ranking:
-        entries = _ranges(starts, counts)
+        entries = ranges(starts, counts)
         points, starts_tie = found.points[entries], found.starts_tie[entries]
         query = np.repeat(queries, counts)
         barred = self.owners.count(points, self.owner[query])
@@ -198,7 +203,7 @@ class _Ranker:
 
         shown = np.clip(self.depth - place, 0, rows)
         entry = np.repeat(np.arange(len(entries)), shown)
-        nth = _ranges(np.zeros_like(shown), shown)
+        nth = ranges(np.zeros_like(shown), shown)
         cell = (np.repeat(np.arange(len(queries)) * self.depth, counts) + place)[entry] + nth
         member = self.owners.starts[points[entry]] + nth
         split = np.flatnonzero(barred[entry])  # step over the rows that are barred
@@ -223,12 +228,3 @@ class _Ranker:
         for table, values in zip(block.tables(), columns, strict=True):
             table.ravel()[cell] = values
         return block
-
-
-def _ranges(starts: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """`range(start, start + count)` for each pair, end to end."""
-    return np.repeat(starts - (np.cumsum(counts) - counts), counts) + np.arange(counts.sum())
-
-
-def _joint_codes(major: np.ndarray, minor: np.ndarray) -> np.ndarray:
-    return np.unique(major.astype(np.int64) * (minor.max(initial=0) + 1) + minor, return_inverse=True)[1]

@@ -1,0 +1,3 @@
+from embaudit_cli.app import main
+
+main()

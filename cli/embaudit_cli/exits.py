@@ -1,0 +1,41 @@
+"""Exit codes. A crash must never read as a failed gate, nor as a pass."""
+
+import sys
+import traceback
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+import typer
+
+from embaudit.errors import InputError
+
+PASSED, FAILED, BAD_INPUT, CRASHED, INTERRUPTED = 0, 1, 2, 3, 130
+
+
+def guarded(command: Callable[..., int]) -> Callable[..., None]:
+    """Turn a command's result, or whatever it raises, into the exit code."""
+
+    @wraps(command)
+    def run(**arguments: Any) -> None:
+        try:
+            code = command(**arguments)
+        except InputError as error:
+            code = _say(f"error: {error}", BAD_INPUT)
+        except MemoryError:
+            code = _say("error: Out of memory. Set --memory lower, or score fewer rows with --queries.", CRASHED)
+        except KeyboardInterrupt:
+            code = _say("Interrupted.", INTERRUPTED)
+        except Exception:
+            traceback.print_exc()
+            code = _say("error: This is a fault in embaudit, not a verdict. Please report it.", CRASHED)
+        raise typer.Exit(code)
+
+    return run
+
+
+def _say(message: str, code: int) -> int:
+    from embaudit.report.phrases import printable
+
+    print(printable(message), file=sys.stderr)
+    return code

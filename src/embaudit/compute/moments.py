@@ -1,0 +1,82 @@
+"""What a cloud of points looks like as a whole, in one pass."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from embaudit.compute.points import Points, squared_lengths
+from embaudit.compute.resources import Resources
+
+_AFFORDABLE = 2e11  # operations for an exact covariance
+_MOST_DIMS = 2048  # for a covariance matrix on every worker
+_SAMPLED_ROWS = 2048
+
+
+@dataclass(frozen=True)
+class Moments:
+    lengths: np.ndarray  # of each stored vector, up to one common factor
+    constant_dims: np.ndarray
+    mean_cosine: float | None
+    effective_rank: float
+    rank_error: float | None  # its standard error, where it comes from a sample
+
+
+def moments(points: Points, resources: Resources, seed: int) -> Moments:
+    count, origin, first = len(points), points.centre(), points.values[points.rows[0]]
+    whole = points.dims <= min(count, _MOST_DIMS) and count * points.dims**2 <= _AFFORDABLE
+    # float32 products of very small offsets would underflow.
+    spread = np.abs(points.sample(63) - origin).max()
+    zoom = 1 / spread if 1e-12 < spread < 1e-6 else 1.0
+
+    def add_up(part: slice) -> tuple[np.ndarray, ...]:
+        rows = points.rows[part]
+        varies = (points.values[rows] != first).any(axis=0)
+        block = points.take(part)
+        if points.metric == "cosine":
+            lengths, directions = 1 / np.maximum(points.factors[rows], 1e-300), block.sum(axis=0)
+        else:
+            lengths = np.sqrt(squared_lengths(block))
+            directions = np.divide(1, lengths, out=np.zeros(len(block)), where=lengths > 0) @ block
+        block -= origin
+        narrow = np.multiply(block, zoom, dtype=np.float32 if spread > 1e-12 else np.float64) if whole else block[:0, :0]
+        return lengths, varies, directions, block.sum(axis=0), narrow.T @ narrow
+
+    parts, varied = [], np.zeros(points.dims, bool)
+    directions, offsets = np.zeros((2, points.dims))
+    products = np.zeros((points.dims, points.dims) if whole else (0, 0))
+    for lengths, varies, direction, offset, product in resources.stream(add_up, points.blocks(), "Checking health"):
+        parts.append(lengths)
+        varied |= varies
+        directions += direction
+        offsets += offset
+        products += product
+    lengths = np.concatenate(parts)
+    pointing = np.count_nonzero(lengths)
+    cosine = (directions @ directions - pointing) / (pointing * (pointing - 1)) if pointing > 1 else None
+    if whole:
+        rank, error = _participation(products / zoom**2 - np.outer(offsets, offsets) / count), None
+    else:
+        rank, error = _rank_from_rows(points, origin + offsets / count, seed)
+    return Moments(lengths, np.flatnonzero(~varied), cosine, rank if varied.any() else 0.0, error)
+
+
+def _participation(scatter: np.ndarray) -> float:
+    trace = np.trace(scatter)
+    return float(1 / np.square(scatter / trace).sum()) if trace > 0 else 0.0
+
+
+def _rank_from_rows(points: Points, mean: np.ndarray, seed: int) -> tuple[float, float | None]:
+    """The same from the rows' products with each other, which have the same eigenvalues."""
+    count = len(points)
+    most = max(256, min(_SAMPLED_ROWS, 2**24 // points.dims))
+    rows = points.take(np.sort(np.random.default_rng(seed).choice(count, min(count, most), replace=False)))
+    rows -= mean
+    gram = rows @ rows.T
+    if len(rows) == count or not gram.any():
+        return _participation(gram), None
+    gram /= gram.diagonal().mean()
+    own = gram.diagonal()
+    across = (squared_lengths(gram) - own**2) / (len(rows) - 1)
+    share = across.mean() * (1 - 1 / count) + (own**2).mean() / count
+    influence = 2 * (own - 1) - 2 * (across - across.mean()) / share
+    return 1 / share, float(influence.std() / np.sqrt(len(rows)) / share)

@@ -1,0 +1,78 @@
+"""What an audit is asked to read, measure and demand. Names follow the command line's options."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from numbers import Integral, Real
+from typing import Literal, get_args
+
+from embaudit.errors import InputError, suggest
+from embaudit.model import Metric
+
+PRESETS = ("default", "strict")
+MOST_NEIGHBORS = 10_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """Where a list is expected, one value will do. `gate.Rules` checks the names of metrics."""
+
+    vector_col: str | None = None
+    label_col: Sequence[str] = ()
+    id_col: str | None = None
+    text_col: str | None = None
+    group_col: str | None = None
+    ignore_label: Sequence[str] = ()
+    no_labels: bool = False
+
+    metric: Metric = "cosine"
+    k: int = 10
+    with_metrics: Sequence[str] = ()
+    queries: int | Literal["all"] | None = None
+    seed: int = 0
+
+    min: Mapping[str, float] = field(default_factory=dict)
+    max: Mapping[str, float] = field(default_factory=dict)
+    no_gate: Sequence[str] = ()
+    preset: str = "default"
+
+    project: Literal["pca", "umap", "tsne"] | None = None
+    sweep: bool = False
+    map_neighbors: int = 15
+    min_dist: float = 0.1
+    perplexity: float = 30.0
+
+    device: str = "auto"
+    threads: int | None = None
+    memory: int | str | None = None
+
+    def __post_init__(self) -> None:
+        for name in ("label_col", "ignore_label", "with_metrics", "no_gate"):
+            given = getattr(self, name)
+            values = [given] if isinstance(given, str | Real) else given
+            object.__setattr__(self, name, tuple(dict.fromkeys(map(str, values))))
+        check_choice("--metric", self.metric, get_args(Metric))
+        check_choice("--preset", self.preset, PRESETS)
+        check_whole("-k", self.k, 1, MOST_NEIGHBORS)
+        check_whole("--seed", self.seed, 0, 2**32 - 1)
+        if self.queries not in (None, "all"):
+            check_whole("--queries", self.queries, 1, 2**62, ", or all")
+        for name in ("k", "seed", "queries"):
+            if isinstance(value := getattr(self, name), Integral):
+                object.__setattr__(self, name, int(value))
+        for side in ("min", "max"):
+            for name, bound in getattr(self, side).items():
+                if isinstance(bound, bool) or not isinstance(bound, Real) or not math.isfinite(bound):
+                    raise InputError(f"--{side} {name}={bound} has no usable bound. Give a finite number.")
+            object.__setattr__(self, side, {name: float(bound) for name, bound in getattr(self, side).items()})
+
+
+def check_choice(option: str, value: object, choices: tuple[str, ...]) -> None:
+    if value not in choices:
+        raise InputError(f"{option} is {value!r}, which is not one of its choices. {suggest(str(value), choices)}")
+
+
+def check_whole(option: str, value: object, least: int, most: int, or_else: str = "") -> None:
+    if isinstance(value, bool) or not isinstance(value, Integral) or not least <= int(value) <= most:
+        limits = f"from {least} to {most:,}" if most < 2**62 else f"of {least} or more"
+        raise InputError(f"{option} is {value!r}. Give a whole number {limits}{or_else}.")

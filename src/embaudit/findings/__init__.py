@@ -1,0 +1,26 @@
+"""What a person should know beyond the numbers: in plain words, with the likely cause and the next step."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from embaudit.evidence import Evidence
+from embaudit.findings import copies, labels, margins, vectors
+from embaudit.model import Check, Finding
+from embaudit.space import Space
+
+_SEVERITIES = ("fail", "warn", "info")
+
+
+def gather(
+    space: Space, columns: Sequence[Evidence], checks: Mapping[str, Check], others: Sequence[Finding]
+) -> list[Finding]:
+    """The most serious first."""
+    general = {check.metric: check for check in checks.values() if check.column is None}
+    found = [*vectors.find(space, general), *copies.find_exact(space, general)]
+    for evidence in columns:
+        own = {check.metric: check for check in checks.values() if check.column == evidence.labels.name}
+        prefix = f"{evidence.labels.name}: " if len(columns) > 1 else ""
+        about = [*copies.find_in_column(evidence, own), *labels.find(evidence, own)]
+        found += [replace(each, message=prefix + each.message) for each in about]
+    found += [*margins.find(checks), *space.data.findings, *(space.gallery.findings if space.gallery else ()), *others]
+    return sorted(dict.fromkeys(found), key=lambda each: _SEVERITIES.index(each.severity))

@@ -1,0 +1,85 @@
+"""Findings about copies, near copies and leakage."""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+
+from embaudit.evidence import Evidence
+from embaudit.metrics.leakage import copies_carry_agreement, near_copies
+from embaudit.model import Check, Finding
+from embaudit.space import Space
+from embaudit.wording import count, first_few, number, percent
+
+_NOTABLE_LEAKAGE = 0.05
+
+
+def find_exact(space: Space, checks: Mapping[str, Check]) -> Iterator[Finding]:
+    check = checks["duplicate_share"]
+    repeats = np.flatnonzero(space.exact_copy_of != np.arange(len(space.rows)))
+    if len(repeats):
+        rows = space.rows.points.rows
+        yield Finding(
+            "duplicates",
+            check.status if check.status in ("fail", "warn") else "info",
+            f"{count(len(repeats), 'row')} ({percent(len(repeats) / len(rows))}) "
+            f"{'repeats' if len(repeats) == 1 else 'repeat'} an earlier vector, as row {rows[repeats[0]]} does row "
+            f"{rows[space.exact_copy_of[repeats[0]]]}. Copies inflate agreement. Remove repeated inputs, or name "
+            "their source with --group-col.",
+        )
+    if len(shared := space.rows_in_gallery):
+        yield Finding(
+            "gallery_copies",
+            "warn" if len(shared) > len(space.rows) / 100 else "info",
+            f"{count(len(shared), 'query', 'queries')} ({percent(len(shared) / len(space.rows))}) "
+            f"{'has' if len(shared) == 1 else 'have'} an exact copy in the gallery (row {first_few(shared)}). "
+            "Between test and training data that is a leak; remove the rows from one side.",
+        )
+
+
+def find_in_column(evidence: Evidence, checks: Mapping[str, Check]) -> Iterator[Finding]:
+    judged = any(check.gate and check.gate.minimum is not None for check in checks.values())
+    if evidence.unmeasurable or not judged:
+        return
+    yield from _conflicts(evidence)
+    copies, without = evidence.once(near_copies), checks["agreement_without_copies"]
+    share, kind = checks["near_copy_share"].measurement.value or 0.0, "in the gallery" if evidence.space.gallery else "of their own"
+    change = f"from {number(checks['nn_agreement'].measurement.value)} to {number(without.measurement.value)}"
+    if copies_carry_agreement(evidence):
+        yield Finding(
+            "near_copies",
+            "fail" if without.status in ("fail", "inconclusive") else "warn",
+            f"Copies carry the agreement: {percent(share)} of rows have near copies {kind}, and without those it "
+            f"falls {change} (chance {number(without.measurement.chance)}). If they are frames, crops or views of "
+            "one source, name that source with --group-col.",
+        )
+    elif share:
+        mixed = evidence.scored.rows[copies.matches < copies.counts - 1e-9]
+        conflict = f" For {count(len(mixed), 'row')}, one has another label (row {first_few(mixed)})." if len(mixed) else ""
+        message = f"{percent(share)} of rows have near copies {kind}; without those, agreement goes {change}.{conflict}"
+        yield Finding("near_copies", "info", message)
+    leaked = checks["leakage"].measurement.value if "leakage" in checks else None
+    if leaked is not None and leaked > _NOTABLE_LEAKAGE:
+        yield Finding(
+            "leakage",
+            "warn",
+            f"Agreement would be {number(leaked)} higher if rows of one group could match: the model recognises "
+            "the source. Split training and test data by group.",
+        )
+
+
+def _conflicts(evidence: Evidence) -> Iterator[Finding]:
+    rows, classes = evidence.labelled, len(evidence.labels.classes)
+    vector = evidence.space.exact_copy_of[rows.positions]
+    repeated = np.flatnonzero(np.bincount(vector)[vector] > 1)
+    labels_of = np.bincount(np.unique(vector[repeated] * classes + rows.codes[repeated]) // classes)
+    torn = repeated[labels_of[vector[repeated]] > 1]
+    if len(torn):
+        first = torn[0]
+        other = torn[(vector[torn] == vector[first]) & (rows.codes[torn] != rows.codes[first])][0]
+        example = " and ".join(f"row {rows.rows[at]} ({evidence.labels.classes[rows.codes[at]]!r})" for at in (first, other))
+        yield Finding(
+            "conflicting_copies",
+            "warn",
+            f"{len(torn):,} rows share a vector with a row of another label, such as {example}. One label is "
+            "wrong, or the model cannot tell the inputs apart.",
+        )

@@ -1,0 +1,9 @@
+"""Every metric. Importing a family registers it, and this order is the order of reports."""
+
+# isort: off
+from embaudit.metrics import agreement, separation, leakage, retrieval, health, maps  # noqa: F401
+
+# isort: on
+from embaudit.metrics.catalog import METRICS, MetricInfo, look_up
+
+__all__ = ["METRICS", "MetricInfo", "look_up"]

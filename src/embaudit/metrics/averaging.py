@@ -1,0 +1,82 @@
+"""Turning a score for each row into a measurement with a chance level and an interval."""
+
+import numpy as np
+
+from embaudit.evidence import Evidence, Queries
+from embaudit.model import Influence, Measurement
+from embaudit.uncertainty import Spread, spread_of
+
+
+def row_weights(rows: Queries, over_classes: bool = False) -> np.ndarray:
+    """Weights that add up to 1, for a mean over rows or for a mean over classes of their means."""
+    weights = rows.class_weights[rows.codes] / rows.class_counts[rows.codes] if over_classes else rows.weights
+    return weights / weights.sum()
+
+
+def spread(evidence: Evidence, rows: Queries, influence: Influence) -> Spread:
+    units = evidence.space.units
+    drawn_whole = np.flatnonzero(rows.class_weights[rows.codes] > 1)
+    if len(drawn_whole):  # where only some classes were drawn, those classes are the units
+        units = units.copy()
+        units[rows.rows[drawn_whole]] = units.max() + 1 + rows.codes[drawn_whole]
+    return spread_of([influence], units)
+
+
+def residuals(rows: Queries, scores: np.ndarray, mean: float, over_classes: bool) -> np.ndarray:
+    """How far each score is from what a mean over rows, or over fixed classes, expects of it."""
+    if not over_classes:
+        return scores - mean
+    counts = rows.class_counts[rows.codes]
+    in_class = (scores - rows.by_class(scores)[rows.codes]) * np.sqrt(counts / np.maximum(counts - 1, 1))
+    # In a class of two or three the rows score each other, so they cannot show the class's own error.
+    return np.where((counts > 3) & (rows.class_weights[rows.codes] == 1), in_class, scores - mean)
+
+
+def mean_share(
+    evidence: Evidence,
+    scores: np.ndarray,
+    chances: np.ndarray,
+    *,
+    depths: np.ndarray | int | None = None,
+    linked: bool = False,
+    over_classes: bool = False,
+) -> Measurement:
+    """The mean of scores between 0 and 1.
+
+    Give `depths` where a score is the agreement among that many nearest. For any other score of a
+    ranking, `linked` has each row share its residual with its nearest neighbour.
+    """
+    rows = evidence.scored
+    weights = row_weights(rows, over_classes)
+    value = min(float(weights @ scores), 1.0)
+    influence = Influence(rows.rows, weights * residuals(rows, scores, value, over_classes))
+    if depths is not None:
+        others, pull = neighbor_pull(evidence, np.broadcast_to(depths, len(rows)))
+        influence = Influence(influence.rows, influence.own, others, pull * weights[:, None])
+    elif linked:
+        others, _ = neighbor_pull(evidence, np.ones(len(rows), np.int64))
+        influence = Influence(influence.rows, influence.own, others, influence.own[:, None])
+    interval = spread(evidence, rows, influence).around_share(value)
+    return Measurement(value, float(weights @ chances), interval, rows.complete, influence=influence)
+
+
+def neighbor_pull(evidence: Evidence, depths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's neighbours, and what each adds to its agreement over the row that would take its place."""
+    hits, ranking, space = evidence.hits, evidence.ranking, evidence.space
+    width, every = int(depths.max()), np.arange(len(depths))
+    others = evidence.neighbor_rows
+    if space.gallery is not None:
+        others = np.where(others < 0, -1, others + len(space.data.vectors))
+    spare = np.minimum(depths, hits.shape[1] - 1)
+    stand_in = hits[every, spare][:, None]
+    if evidence.grouped:  # a group leaves whole, so the stand-in is the first spare from another
+        units = space.units[others]
+        usual = evidence.scored.by_class(hits[:, 0])[evidence.scored.codes]
+        stand_in = np.repeat(usual[:, None], width, axis=1)
+        for place in range(min(hits.shape[1], width + 10) - 1, int(depths.min()) - 1, -1):
+            fits = (place >= depths)[:, None] & (units[:, [place]] != units[:, :width])
+            stand_in = np.where(fits, hits[:, [place]], stand_in)
+    # A place that is shared with rows beyond the depth is hardly moved by any one of them.
+    counts = (ranking.tie_start + ranking.tie_size)[:, :width] <= depths[:, None]
+    counts &= others[:, :width] >= 0
+    return others[:, :width], np.where(counts, hits[:, :width] - stand_in, 0) / depths[:, None]

@@ -1,0 +1,98 @@
+"""What can be said of the vectors without labels."""
+
+import numpy as np
+
+from embaudit.metrics.catalog import fixed, metric
+from embaudit.model import Gate, Measurement
+from embaudit.space import Space
+
+_NO_VALID_ROWS = Measurement(None, reason="no row is valid")
+
+
+@metric(
+    definition="Invalid rows / rows. A row is invalid if its vector is null, holds NaN or infinity, or is all zero "
+    "under cosine. A gallery's rows count too. Every other metric leaves invalid rows out.",
+    range="0 to 1",
+    typical="0.",
+    blind_spots="A wrong vector that is finite is valid.",
+    advice="Look at the inputs behind those rows: empty text, a half-precision overflow, or a failed batch.",
+    scope="space",
+    better="lower",
+    default=fixed("0", Gate(maximum=0.0)),
+)
+def invalid_share(space: Space) -> Measurement:
+    sides = [space.rows] if space.gallery is None else [space.rows, space.pool]
+    total = sum(len(side.points.values) for side in sides)
+    return Measurement((total - sum(map(len, sides))) / total)
+
+
+@metric(
+    definition="1 - distinct vectors / valid rows.",
+    range="0 to 1",
+    typical="0.001 for MiniLM on Banking77, where a few sentences repeat.",
+    blind_spots="Near copies are distinct; near_copy_share counts those. Coarse codes repeat by nature.",
+    advice="Remove repeated inputs, or name their source with --group-col. If the inputs differ, the model has collapsed.",
+    scope="space",
+    better="lower",
+    default=fixed("fails over 0.25, warns over 0.05", Gate(maximum=0.25, warn_over=0.05)),
+)
+def duplicate_share(space: Space) -> Measurement:
+    if not len(space.rows):
+        return _NO_VALID_ROWS
+    return Measurement(float(np.mean(space.exact_copy_of != np.arange(len(space.rows)))))
+
+
+@metric(
+    definition="How many dimensions the variance is spread over: the squared sum of the covariance's eigenvalues "
+    "over the sum of their squares. Under cosine, rows are normalised first.",
+    range="0 (all rows equal) to the number of dimensions",
+    typical="Good models differ widely: EFFRANK.",
+    blind_spots="Noise has full rank, and a model trained on few classes rightly has a low one.",
+    advice="Near 1, one direction or one outlier holds the variance. Look for a collapse or an unscaled feature.",
+    scope="space",
+)
+def effective_rank(space: Space) -> Measurement:
+    if not len(space.rows):
+        return _NO_VALID_ROWS
+    rank, error = space.moments.effective_rank, space.moments.rank_error
+    if error is None:
+        return Measurement(rank)
+    return Measurement(rank, interval=(max(0.0, rank - 1.96 * error), rank + 1.96 * error), exact=False)
+
+
+@metric(
+    definition="The mean cosine similarity between two different rows.",
+    range="-1 to 1",
+    typical="Good models differ widely: MEANCOS.",
+    blind_spots="A narrow cone does no harm while neighbours keep their order.",
+    advice="Very near 1, rows differ by little more than rounding. Look for a collapse, or subtract the mean.",
+    scope="space",
+    better=None,
+)
+def mean_cosine(space: Space) -> Measurement:
+    cosine = space.moments.mean_cosine if len(space.rows) else None
+    if cosine is None:
+        return Measurement(None, reason="fewer than two rows have a direction")
+    return Measurement(min(float(cosine), 1.0))
+
+
+@metric(
+    definition="The skewness of how often each row is among the k nearest of others. Rows tied across the k-th "
+    "place are not counted.",
+    range="About -1 and up; 0 is even",
+    typical="HUBS.",
+    blind_spots="It needs every row's neighbours, so it is not computed when rows are sampled.",
+    advice="A few rows near the centre are everyone's neighbour. Normalise or centre the vectors.",
+    scope="space",
+    better="lower",
+)
+def hubness(space: Space) -> Measurement:
+    if len(space.rows) < 2 or len(space.pool) < 2:
+        return Measurement(None, reason="it needs two valid rows")
+    if space.most_queries is not None and space.most_queries < len(space.rows):
+        return Measurement(None, reason="it needs every row's neighbours; use --queries all")
+    ranking = space.ranking(np.arange(len(space.rows)), np.arange(len(space.pool)))
+    counted = (ranking.tie_size > 0) & (ranking.tie_start + ranking.tie_size <= space.settings.k)
+    counts = np.bincount(ranking.indices[counted], minlength=len(space.pool))
+    deviations = counts - counts.mean()
+    return Measurement(float(np.mean(deviations**3) / counts.std() ** 3) if counts.std() else 0.0)

@@ -1,0 +1,65 @@
+"""The metrics of a picture. `projection` computes them; they leave the verdict alone unless gated."""
+
+from embaudit.metrics.catalog import describe
+
+describe(
+    name="map_recall",
+    definition="The share of each row's k nearest neighbours that are also its nearest in the picture.",
+    range="0 to 1",
+    chance="k / (rows - 1).",
+    typical="Good pictures keep 0.15 to 0.6.",
+    blind_spots="It falls as rows are added, however good the layout.",
+    advice="Look neighbours up in the full space, not in the picture.",
+    scope="map",
+)
+describe(
+    name="map_trustworthiness",
+    definition="One minus a penalty for the picture's neighbours that are far in the full space, as in scikit-learn.",
+    range="0 to 1",
+    chance="0.5.",
+    typical="Above 0.95 for UMAP and t-SNE of real data.",
+    blind_spots="It stays high when one cluster is torn in two.",
+    advice="If it is low, points drawn together are unrelated. Try another projection.",
+    scope="map",
+)
+describe(
+    name="map_distance_corr",
+    definition="The rank correlation between pair distances in the picture and in the full space.",
+    range="-1 to 1",
+    chance="0.",
+    typical="Highest for PCA; UMAP and t-SNE do not try to keep it.",
+    blind_spots="Far pairs dominate it, so it says little about neighbours.",
+    advice="If it is low, do not read meaning into which groups lie near each other.",
+    scope="map",
+)
+describe(
+    name="map_density_corr",
+    definition="The correlation between log distance to the k-th neighbour in the picture and in the full space.",
+    range="-1 to 1",
+    chance="0.",
+    typical="Low for UMAP and t-SNE, which even out density.",
+    blind_spots="Where true density is even, there is nothing to correlate.",
+    advice="If it is low, a group's size in the picture says nothing of its spread.",
+    scope="map",
+)
+describe(
+    name="map_islands",
+    definition="The separate groups that the picture shows.",
+    range="1 and up",
+    typical="It changes with the projection's settings; --sweep shows how.",
+    blind_spots="It counts what is drawn, real or not.",
+    advice="Read map_unconfirmed_islands.",
+    scope="map",
+    better=None,
+)
+describe(
+    name="map_unconfirmed_islands",
+    definition="How many fewer islands remain after joining those with no confirmed gap in the full space. One "
+    "cloud torn in four gives 3.",
+    range="0 to map_islands - 1",
+    typical="0 for well-separated clusters of a few hundred rows.",
+    blind_spots="Small islands hold too few rows to confirm a gap. Not confirmed does not mean false.",
+    advice="Do not report those islands as clusters on the strength of the picture.",
+    scope="map",
+    better="lower",
+)

@@ -1,0 +1,126 @@
+"""Each row as a query, with its classmates as the right answers. Ties count as their expected value."""
+
+import numpy as np
+
+from embaudit.compute.ranking import Ranking
+from embaudit.evidence import Evidence
+from embaudit.metrics.averaging import mean_share
+from embaudit.metrics.catalog import metric
+from embaudit.model import Measurement
+
+
+@metric(
+    definition="The share of scored rows with at least one classmate among their k nearest.",
+    range="0 to 1",
+    chance="That of drawing a classmate in k tries without replacement.",
+    typical="RECALL for MiniLM on Banking77, at k = 10.",
+    blind_spots="With few classes it is near 1 by chance.",
+    advice="If it is low, a reranker cannot help: the right rows are not being fetched.",
+    is_agreement=True,
+)
+def recall_at_k(evidence: Evidence) -> Measurement:
+    ranking, rows, k = evidence.ranking, evidence.scored, evidence.k
+    places = np.arange(k)
+    untried = ranking.tie_size[:, :k] - (places - ranking.tie_start[:, :k])
+    scores = _found(ranking.tie_matches[evidence.column][:, :k], untried)
+    chances = _found(rows.mates[:, None], rows.matchable[:, None] - places)
+    return mean_share(evidence, scores, chances, linked=True)
+
+
+def _found(matches: np.ndarray, untried: np.ndarray) -> np.ndarray:
+    return 1 - np.prod(1 - np.minimum(matches / np.maximum(untried, 1), 1), axis=1)
+
+
+@metric(
+    definition="Mean average precision over each row's R nearest, where R is how many classmates it has, as in "
+    "pytorch-metric-learning.",
+    range="0 to 1",
+    chance="Its mean under a random order, about the square of nn_agreement's chance.",
+    typical="0.41 for MiniLM on Banking77.",
+    blind_spots="A class made of several clusters scores low though every neighbour is right.",
+    advice="If it is low while nn_agreement is high, classes are right locally but not compact.",
+    costly=True,
+    is_agreement=True,
+)
+def map_at_r(evidence: Evidence) -> Measurement:
+    rows = evidence.scored
+    harmonic = np.cumsum(1 / np.arange(1, rows.mates.max() + 1))[rows.mates - 1]
+    another = (rows.mates - 1) / np.maximum(rows.matchable - 1, 1)
+    chances = rows.chance * (harmonic + another * (rows.mates - harmonic)) / rows.mates
+    return mean_share(evidence, evidence.once(_scores_at_r)[:, 0], chances, linked=True)
+
+
+@metric(
+    definition="The share of classmates among each row's R nearest, where R is how many it has, as in "
+    "pytorch-metric-learning.",
+    range="0 to 1",
+    chance="As for nn_agreement.",
+    typical="0.50 for MiniLM on Banking77.",
+    blind_spots="It ignores the order within those R.",
+    advice="Read it with map_at_r, which comes from the same search.",
+    costly=True,
+    is_agreement=True,
+)
+def r_precision(evidence: Evidence) -> Measurement:
+    return mean_share(evidence, evidence.once(_scores_at_r)[:, 1], evidence.scored.chance, linked=True)
+
+
+def _scores_at_r(evidence: Evidence) -> np.ndarray:
+    """Average precision and precision, for each scored row."""
+    mates = evidence.scored.mates
+
+    def score(ranking: Ranking, index: np.ndarray) -> np.ndarray:
+        places = np.arange(ranking.indices.shape[1])
+        hits = ranking.hits(evidence.column) * (places < mates[index, None])
+        before_tie = np.take_along_axis(np.cumsum(hits, axis=1) - hits, ranking.tie_start, axis=1)
+        # Given a match at this place, each earlier place of its tie is one with this chance.
+        again = (ranking.tie_matches[evidence.column] - 1) / np.maximum(ranking.tie_size - 1, 1)
+        precision = (before_tie + 1 + (places - ranking.tie_start) * again) / (places + 1)
+        return np.column_stack([np.vecdot(hits, precision), hits.sum(axis=1)]) / mates[index, None]
+
+    scores = score(evidence.ranking, np.arange(len(mates)))
+    pending = mates > evidence.ranking.indices.shape[1]
+    while pending.any():  # classes of a similar size are searched together
+        depth = int(mates[pending].max())
+        index = np.flatnonzero(pending & (mates > depth // 8))
+        scores[index], pending[index] = evidence.deeper(index, depth, score), False
+    return scores
+
+
+@metric(
+    definition="The mean of 1 / the rank of a row's nearest classmate, as in pytorch-metric-learning.",
+    range="0 to 1",
+    chance="Its mean under a random order.",
+    typical="MRR for MiniLM on Banking77.",
+    blind_spots="Like nn_agreement, it is satisfied by one twin.",
+    advice="If it is far above nn_agreement, misses are near misses and a reranker will help.",
+    costly=True,
+    is_agreement=True,
+)
+def mrr(evidence: Evidence) -> Measurement:
+    def first_tie(ranking: Ranking, index: np.ndarray) -> np.ndarray:
+        matches = ranking.tie_matches[evidence.column]
+        at = np.arange(len(matches)), (matches > 0).argmax(axis=1)
+        return np.column_stack([ranking.tie_start[at], ranking.tie_size[at], matches[at]])
+
+    rows, depth = evidence.scored, evidence.ranking.indices.shape[1]
+    ties = first_tie(evidence.ranking, np.arange(len(rows)))
+    while len(missing := np.flatnonzero(ties[:, 2] == 0)):
+        depth *= 16
+        ties[missing] = evidence.deeper(missing, depth, first_tie)
+    one_tie = np.column_stack([np.zeros_like(rows.mates), rows.matchable, rows.mates])
+    return mean_share(evidence, _reciprocal_ranks(ties), _reciprocal_ranks(one_tie), linked=True)
+
+
+def _reciprocal_ranks(ties: np.ndarray) -> np.ndarray:
+    """The expected 1 / rank of the first match, for ties given as (first place, size, matches)."""
+    expected = 1 / (ties[:, 0] + 1)
+    mixed = np.flatnonzero(ties[:, 1] > ties[:, 2])
+    kinds, kind = np.unique(ties[mixed], axis=0, return_inverse=True)
+    values = np.empty(len(kinds))
+    for number, (start, size, matches) in enumerate(kinds.tolist()):
+        misses = np.arange(min(size - matches + 1, 40 * size // matches))  # more have a chance under e^-40
+        hit = matches / (size - misses)
+        values[number] = np.cumprod(np.append(1, 1 - hit[:-1])) * hit @ (1 / (start + misses + 1))
+    expected[mixed] = values[kind.ravel()]
+    return expected

@@ -1,0 +1,170 @@
+"""Are classes further apart than they are wide?"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from embaudit.evidence import Evidence, Queries
+from embaudit.metrics.averaging import residuals, row_weights, spread
+from embaudit.metrics.catalog import fixed, metric
+from embaudit.model import Gate, Influence, Measurement, Metric
+
+# Twice as far apart as wide. Cosine distance is a squared distance.
+WELL_SEPARATED: dict[Metric, float] = {"euclidean": 2.0, "cosine": 4.0}
+_NO_WIDTH = "every class is a single point, so there is no distance within classes to divide by"
+
+
+@dataclass(frozen=True)
+class ClassMeans:
+    """For each class, NaN where it has no scored row; `rows` are the measured rows of the other classes."""
+
+    within: np.ndarray
+    between: np.ndarray
+    weights: np.ndarray
+    rows: Queries
+    within_moves: np.ndarray  # how much each of those rows moves the mean over classes
+    between_moves: np.ndarray
+
+    def overall(self, by_class: np.ndarray) -> float:
+        return float(self.weights @ np.nan_to_num(by_class))
+
+
+def class_means(evidence: Evidence) -> ClassMeans:
+    rows, found = evidence.measured, evidence.distances
+    strangers = rows.matchable - rows.mates
+    within, between = rows.by_class(found.own, rows.mates), rows.by_class(found.other, strangers)
+    counted = ~np.isnan(within + between)
+    within[~counted] = between[~counted] = np.nan
+    weights = rows.class_weights * counted / max(rows.class_weights @ counted, 1)
+
+    def moves(means: np.ndarray, by_class: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Within its class, and through its class being one of those drawn."""
+        shares = weights[rows.codes] / rows.class_counts[rows.codes]
+        drawn = (by_class[rows.codes] - weights @ np.nan_to_num(by_class)) * (rows.class_weights[rows.codes] > 1)
+        return np.nan_to_num(means - by_class[rows.codes]) * shares, np.nan_to_num(drawn) * shares
+
+    # A row is at both ends of its pairs, and so also moves the other classes' means. A sampled row stands
+    # at the far end for itself alone, which its weight allows for.
+    far_end = (evidence.space.gallery is None) / np.sqrt(rows.weights)
+    expected = np.nan_to_num(between / np.maximum(evidence.outsiders, 1))
+    as_target = (found.weighted - (expected.sum() - expected[rows.codes])) / max(counted.sum(), 1)
+    as_target *= rows.complete and evidence.space.gallery is None
+    if evidence.grouped:  # means over fewer pairs fall short of the plain ones; only the differences count
+        as_target -= rows.by_class(as_target)[rows.codes]
+    inside, drawn = moves(found.own, within)
+    within_moves = inside * (1 + far_end) + drawn
+    return ClassMeans(within, between, weights, rows, within_moves, sum(moves(found.other, between)) + as_target)
+
+
+def _measured(evidence: Evidence, value: float, moves: np.ndarray, chance: float | None = None, least: float = 0.0, most: float = np.inf) -> Measurement:
+    rows = evidence.measured
+    # Distances may be so large or small that their squares are out of range.
+    unit = float(np.abs(moves).max()) or 1.0
+    margin = spread(evidence, rows, Influence(rows.rows, moves / unit)).margin() * unit
+    interval = max(value - margin, least), min(value + margin, most)
+    return Measurement(value, chance, interval, rows.complete, influence=Influence(rows.rows, moves))
+
+
+@metric(
+    definition="For each class, the mean distance between two of its rows; then the mean over classes.",
+    range="0 and up, in the metric's units",
+    typical="0.41 for MiniLM on Banking77, under cosine.",
+    blind_spots="Its scale differs between models, so it says nothing without between_distance.",
+    advice="Read separation_ratio instead.",
+    better=None,
+)
+def within_distance(evidence: Evidence) -> Measurement:
+    means = evidence.once(class_means)
+    return _measured(evidence, means.overall(means.within), means.within_moves)
+
+
+@metric(
+    definition="For each class, the mean distance from its rows to all other rows; then the mean over classes.",
+    range="0 and up, in the metric's units",
+    typical="0.79 for MiniLM on Banking77, under cosine.",
+    blind_spots="Its scale differs between models, so it says nothing without within_distance.",
+    advice="Read separation_ratio instead.",
+    better=None,
+)
+def between_distance(evidence: Evidence) -> Measurement:
+    means = evidence.once(class_means)
+    return _measured(evidence, means.overall(means.between), means.between_moves)
+
+
+@metric(
+    definition="between_distance / within_distance. Classes are well separated, twice as far apart as they are "
+    "wide, from 2 under Euclidean distance and from 4 under cosine.",
+    range="0 and up",
+    chance="1.",
+    typical="1.92 for MiniLM on Banking77, 1.65 for e5, 1.74 for Fashion-MNIST pixels, all under cosine.",
+    blind_spots="It is independent of agreement. A label that lumps many clusters together has a ratio near 1 and "
+    "fine neighbours. One huge outlier swamps Euclidean means.",
+    advice="With good agreement, classes are several clusters each: use neighbours, not class centres. With poor "
+    "agreement, the vectors do not encode these labels.",
+    default=fixed("fails under 1, warns under 1.1", Gate(minimum=1.0, warn_under=1.1)),
+)
+def separation_ratio(evidence: Evidence) -> Measurement:
+    means = evidence.once(class_means)
+    within, between = means.overall(means.within), means.overall(means.between)
+    if within == 0:
+        return Measurement(None, 1.0, reason=_NO_WIDTH)
+    ratio = between / within
+    return _measured(evidence, ratio, (means.between_moves - ratio * means.within_moves) / within, 1.0)
+
+
+def pair_ratios(evidence: Evidence) -> np.ndarray:
+    """For each class, the mean distance to its closest class over that within it."""
+    within, across = evidence.once(class_means).within, evidence.distances.closest
+    on_one_point = np.where(across == 0, 1.0, np.inf)
+    return np.where(np.isnan(within), np.nan, np.divide(across, within, out=on_one_point, where=within > 0))
+
+
+@metric(
+    definition="The least, over classes A and B, of the mean distance from A to B over the mean distance within A.",
+    range="0 and up",
+    chance="1, or a little under with many classes.",
+    typical="1.00 for MiniLM on Banking77. Planted clusters reach 6 under Euclidean distance.",
+    blind_spots="One pair decides it, and real label sets nearly always have two classes that overlap. The interval "
+    "is that pair's alone.",
+    advice="The worst pairs are listed under -v. Consider merging them.",
+    strict=lambda metric: Gate(minimum=WELL_SEPARATED[metric]),
+)
+def worst_pair_ratio(evidence: Evidence) -> Measurement:
+    ratios, means = pair_ratios(evidence), evidence.once(class_means)
+    if not np.isfinite(ratios).any() or means.overall(means.within) == 0:
+        return Measurement(None, 1.0, reason=_NO_WIDTH)
+    worst = int(np.nanargmin(ratios))
+    rows, found = evidence.measured, evidence.distances
+    # Each row's nearest class stands in for the pair's other class, and both ends are taken to vary alike.
+    gaps = np.nan_to_num(2**0.5 * found.nearest - 2 * ratios[worst] * found.own)
+    mine = rows.codes == worst
+    moves = np.where(mine, gaps - gaps[mine].mean(), 0) / mine.sum() / (means.within[worst] or 1.0)
+    return _measured(evidence, float(ratios[worst]), moves, 1.0)
+
+
+def silhouettes(own: np.ndarray, nearest: np.ndarray) -> np.ndarray:
+    """Zero for a row with no classmate, as in scikit-learn."""
+    larger = np.maximum(own, nearest)
+    return np.divide(nearest - own, larger, out=np.zeros(len(own)), where=larger > 0)
+
+
+@metric(
+    definition="The mean of (b - a) / max(a, b), where a is a row's mean distance to its own class and b to the "
+    "nearest other class, as in scikit-learn. A row alone in its class counts as 0.",
+    range="-1 to 1",
+    chance="0, or a little under with many classes.",
+    typical="0.16 for MiniLM on Banking77, though its neighbours agree 92% of the time.",
+    blind_spots="It assumes round classes and shrinks in many dimensions, so good embeddings score low.",
+    advice="Compare it between models on the same rows; do not read it against 1.",
+)
+def silhouette(evidence: Evidence) -> Measurement:
+    rows, found = evidence.measured, evidence.distances
+    scores = silhouettes(found.own, found.nearest)
+    counted = (rows.mates > 0) | (evidence.space.gallery is None)
+    weights = row_weights(rows) * counted
+    weights /= weights.sum()
+    value = float(weights @ scores)
+    # A row also moves its classmates' scores, by about as much as its own.
+    far_end = (evidence.space.gallery is None) / np.sqrt(rows.weights)
+    moves = weights * residuals(rows, scores, value, over_classes=False) * (1 + far_end)
+    return _measured(evidence, value, moves, 0.0, -1.0, 1.0)

@@ -1,0 +1,45 @@
+"""The exact search on its own."""
+
+from typing import Any
+
+import numpy as np
+
+from embaudit.compute.ranking import rank
+from embaudit.compute.resources import Progress, Resources
+from embaudit.config import Settings
+from embaudit.inputs import Sources, read_inputs
+from embaudit.model import Metric, Neighbors
+from embaudit.space import Space
+
+
+def neighbors(
+    vectors: Any,
+    k: int = 10,
+    metric: Metric = "cosine",
+    *,
+    groups: Any = None,
+    gallery: Any = None,
+    gallery_groups: Any = None,
+    device: str = "auto",
+    threads: int | None = None,
+    memory: int | str | None = None,
+    progress: Progress | None = None,
+) -> Neighbors:
+    """Each row's k nearest other rows, or nearest gallery rows, exactly as float64 ranks them.
+
+    k is lowered to the number of rows that there are to find. An invalid row has no neighbours and is
+    nobody's; an empty place has index -1 and distance infinity.
+    """
+    settings = Settings(k=k, metric=metric, no_labels=True, queries="all")
+    resources = Resources.choose(device, threads, memory, progress)
+    sources = Sources(vectors, groups=groups, gallery=gallery, gallery_groups=gallery_groups)
+    inputs = read_inputs(sources, settings, resources.memory)
+    space = Space(inputs.data, inputs.gallery, settings, resources)
+    shape = len(inputs.data.vectors), min(k, len(space.pool.points.values) - (gallery is None))
+    found = Neighbors(np.full(shape, -1), np.full(shape, np.inf))
+    if shape[1]:
+        sides = space.sides(np.arange(len(space.rows)), np.arange(len(space.pool)))
+        ranking = rank(*sides, shape[1], space.resources, accuracy=0.0)
+        found.indices[space.rows.points.rows] = np.append(space.pool.points.rows, -1)[ranking.indices]
+        found.distances[space.rows.points.rows] = ranking.distances
+    return found

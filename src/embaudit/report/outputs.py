@@ -1,0 +1,112 @@
+"""Where reports go: checked before the work starts, written whole or not at all, and never over an input."""
+
+import importlib
+import os
+import sys
+import tempfile
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from glob import glob
+from pathlib import Path
+from typing import Any
+
+from embaudit.errors import InputError
+
+# Each option's module in this package, imported only when it is asked for.
+RENDERERS = {"json": "json_report", "rows": "rows"}
+STANDARD_OUTPUT = "-"
+_EARLIER = ".previous"
+
+
+class Destinations:
+    """`paths` maps options in `RENDERERS` to files. `inputs` are files, folders and globs, as the user gave them."""
+
+    def __init__(self, paths: Mapping[str, str | None], inputs: Iterable[str | None]) -> None:
+        self.paths = {
+            option: STANDARD_OUTPUT if path == "/dev/stdout" else path for option, path in paths.items() if path is not None
+        }
+        sources = [source for source in inputs if source]
+        taken: dict[str, str] = {}
+        for option, path in self.paths.items():
+            where = path if path == STANDARD_OUTPUT else os.path.realpath(path)
+            if where in taken and where != os.devnull:
+                raise InputError(f"--{taken[where]} and --{option} both write to {path}. Give each its own path.")
+            taken[where] = option
+            if path != STANDARD_OUTPUT:
+                _check(option, path, sources)
+
+    @property
+    def takes_standard_output(self) -> bool:
+        return STANDARD_OUTPUT in self.paths.values()
+
+    def set_earlier_aside(self) -> None:
+        """If this run dies, an earlier run's report is kept, but not under the name that looks current."""
+        for path in self._files():
+            if path.exists():
+                try:
+                    path.replace(f"{path}{_EARLIER}")
+                except OSError as error:
+                    raise InputError(f"{path} cannot be replaced: {error.strerror}. Choose another path.") from None
+
+    def write(self, report: Any) -> None:
+        for option, path in self.paths.items():
+            content = importlib.import_module(f"embaudit.report.{RENDERERS[option]}").render(report, path)
+            write_whole(path, content.encode(errors="backslashreplace") if isinstance(content, str) else content)
+        for file in self._files():
+            Path(f"{file}{_EARLIER}").unlink(missing_ok=True)
+
+    def _files(self) -> list[Path]:
+        return [Path(path).resolve() for path in self.paths.values() if not _is_stream(path)]
+
+
+def write_whole(path: str, content: bytes) -> None:
+    try:
+        if path == STANDARD_OUTPUT:
+            sys.stdout.buffer.write(content)
+            sys.stdout.buffer.flush()
+        elif _is_stream(path):
+            Path(path).write_bytes(content)
+        else:
+            _replace(Path(path).resolve(), content)
+    except BrokenPipeError:
+        pass  # the reader has seen enough, and the exit code still gives the verdict
+    except OSError as error:
+        raise InputError(f"{path} could not be written: {error.strerror}. Free some space, or choose another path.") from None
+
+
+def _replace(target: Path, content: bytes) -> None:
+    partial = target.with_name(f".embaudit-{os.urandom(6).hex()}.part")
+    try:
+        with partial.open("xb") as file:
+            for earlier in (target, Path(f"{target}{_EARLIER}")):
+                with suppress(FileNotFoundError):
+                    partial.chmod(earlier.stat().st_mode)
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(target)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def _is_stream(path: str) -> bool:
+    return path == STANDARD_OUTPUT or path.startswith("/dev/fd/") or path == "/dev/stderr" or (os.path.exists(path) and not os.path.isfile(path))
+
+
+def _check(option: str, path: str, sources: list[str]) -> None:
+    if not path or os.path.isdir(path) or path.endswith(os.sep):
+        raise InputError(f"--{option} {path!r} is a folder or is empty. Give the name of a file.")
+    if _is_stream(path):
+        return
+    target = Path(path).resolve()
+    for source in sources:
+        for each in map(Path, [source] if os.path.exists(source) else glob(source, recursive=True)):
+            inside = each.is_dir() and target.is_relative_to(each.resolve())
+            if inside or any(os.path.exists(name) and each.samefile(name) for name in (target, f"{target}{_EARLIER}")):
+                how = "lies in the input folder" if inside else "would overwrite the input"
+                raise InputError(f"--{option} {path} {how} {source}. Choose another path.")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=target.parent).close()
+    except OSError as error:
+        raise InputError(f"--{option} {path} cannot be written: {error.strerror}. Choose another folder.") from None

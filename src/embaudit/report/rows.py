@@ -1,0 +1,86 @@
+"""A line for each scored row, as Parquet or CSV."""
+
+import csv
+import io
+import json
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from embaudit.result import ColumnResult, Report, RowScores
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+FORMAT_VERSION = 1
+_SCORES = ("nn_agreement", "knn_agreement", "balanced_agreement", "suspicion")
+
+
+def render(report: Report, path: str) -> str | bytes:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    table = to_table(report)
+    if path == "-" or path.lower().endswith((".csv", ".tsv")):
+        return as_csv(table, "\t" if path.lower().endswith(".tsv") else ",")
+    metadata = {"embaudit.version": str(FORMAT_VERSION), "embaudit.report": json.dumps(report.to_dict())}
+    sink = pa.BufferOutputStream()
+    pq.write_table(table.replace_schema_metadata(metadata), sink)
+    return sink.getvalue().to_pybytes()
+
+
+def to_table(report: Report) -> "pa.Table":
+    """With several label columns, a row has a line for each, told apart by `column`."""
+    import pyarrow as pa
+
+    return pa.concat_tables([pa.table(_columns(report, column)) for column in report.columns])
+
+
+def _columns(report: Report, column: ColumnResult) -> dict[str, "pa.Array"]:
+    import pyarrow as pa
+
+    scores = column.scores or _no_scores()
+    rows, names = scores.rows, pa.array(scores.classes, pa.string())
+    found = {"row": pa.array(rows)}
+    found["id"] = pa.nulls(len(rows), pa.string()) if report.ids is None else pa.array(report.ids).take(rows)
+    if len(report.columns) > 1:
+        found["column"] = pa.repeat(column.name, len(rows))
+    found["label"] = names.take(scores.codes)
+    found |= {name: pa.array(getattr(scores, name), pa.float64()) for name in _SCORES}
+    found["suggested_label"] = names.take(scores.suggested_codes)
+    found["near_copies"] = pa.array(scores.near_copies)
+    found["weight"] = pa.array(scores.weights, pa.float64())
+    filled = scores.neighbors >= 0
+    offsets = pa.array(np.append(0, np.cumsum(filled.sum(axis=1))), pa.int32())
+    found["neighbors"] = pa.ListArray.from_arrays(offsets, scores.neighbors[filled])
+    found["neighbor_distances"] = pa.ListArray.from_arrays(offsets, scores.distances[filled].astype(np.float32))
+    if picture := report.projection:
+        undrawn = ~np.isin(rows, picture.rows)
+        place = pa.array(np.searchsorted(picture.rows, rows), mask=undrawn)
+        drawn = picture.coords[:, 0], picture.coords[:, 1], picture.trust, picture.island_of
+        for name, values in zip(("map_x", "map_y", "map_recall", "map_island"), drawn, strict=True):
+            found[name] = pa.array(values).take(place)
+    return found
+
+
+def _no_scores() -> RowScores:
+    whole, real = np.empty(0, np.int64), np.empty(0)
+    return RowScores((), whole, whole, real, real, real, real, real, whole, whole, whole[:, None], real[:, None])
+
+
+def as_csv(table: "pa.Table", separator: str = ",") -> str:
+    text = io.StringIO()
+    writer = csv.writer(text, delimiter=separator)
+    writer.writerow(table.column_names)
+    for batch in table.to_batches(2**14):
+        writer.writerows(zip(*(map(_cell, column.to_pylist()) for column in batch.columns), strict=True))
+    return text.getvalue()
+
+
+def _cell(value: object) -> object:
+    """A list is joined by spaces. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    if isinstance(value, list):
+        return " ".join(f"{each:.7g}" if isinstance(each, float) else str(each) for each in value)
+    if isinstance(value, str) and value.lstrip(" ").startswith(("=", "+", "-", "@", "\t", "\r", "\n")):
+        return value if value[1:].replace(".", "", 1).isdigit() and value[0] == "-" else "'" + value
+    return value
