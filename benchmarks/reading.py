@@ -44,9 +44,7 @@ def write(form: str, rows: int, folder: Path) -> Path:
     elif form == "safetensors":
         safetensors.numpy.save_file({"embedding": vectors, "label": labels}, path)
     elif form == "csv":
-        pyarrow.csv.write_csv(
-            pa.table({"label": labels} | {f"d{n}": each for n, each in enumerate(vectors.T)}), path
-        )
+        pyarrow.csv.write_csv(pa.table({"label": labels} | {f"d{n}": each for n, each in enumerate(vectors.T)}), path)
     else:
         importlib.import_module("polars").from_arrow(table).write_ndjson(path)
     return path
@@ -115,16 +113,12 @@ def main() -> None:
     if options.child:
         measure(options.child[0], Path(options.child[1]))
         return
-    print(
-        f"{'format':16}{'rows':>8}{'embaudit s':>12}{'library s':>11}{'ratio':>7}{'copies':>8}{'library':>9}"
-    )
+    print(f"{'format':16}{'rows':>8}{'embaudit s':>12}{'library s':>11}{'ratio':>7}{'copies':>8}{'library':>9}")
     for form in options.formats:
         for rows in [options.text_rows // 10, options.text_rows] if form in TEXT else [options.rows]:
             with tempfile.TemporaryDirectory() as folder:
                 ours, theirs = best_of(options.repeats, write(form, rows, Path(folder)))
-            times = (
-                f"{ours['seconds']:12.3f}{theirs['seconds']:11.3f}{ours['seconds'] / theirs['seconds']:7.2f}"
-            )
+            times = f"{ours['seconds']:12.3f}{theirs['seconds']:11.3f}{ours['seconds'] / theirs['seconds']:7.2f}"
             print(f"{form:16}{rows:8,}{times}{ours['copies']:8.2f}{theirs['copies']:9.2f}", flush=True)
 
 

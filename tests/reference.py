@@ -52,7 +52,20 @@ def awkward(kind, rows=300, dims=40, seed=0):
     return makers[kind]().astype(np.float32)
 
 
-AWKWARD = (
-    "noise,clusters,copies,collapsed,nearly collapsed,sign codes,small whole numbers,one-hot,far away,outlier,"
-    "uneven lengths,huge dimensions,line,huge,tiny"
-).split(",")
+AWKWARD = [
+    "noise",
+    "clusters",
+    "copies",
+    "collapsed",
+    "nearly collapsed",
+    "sign codes",
+    "small whole numbers",
+    "one-hot",
+    "far away",
+    "outlier",
+    "uneven lengths",
+    "huge dimensions",
+    "line",
+    "huge",
+    "tiny",
+]

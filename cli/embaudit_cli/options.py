@@ -20,12 +20,18 @@ def option(*names: str, metavar: str | None = None, help: str) -> Any:
 class Options:
     """None stands for an option that was not given. Fields named as in `Settings` go there."""
 
-    labels: Annotated[str | None, option("-l", "--labels", metavar="FILE", help="Labels, if they are not in the embeddings file.")] = None
+    labels: Annotated[
+        str | None, option("-l", "--labels", metavar="FILE", help="Labels, if they are not in the embeddings file.")
+    ] = None
     vector_col: Annotated[str | None, option(metavar="NAME", help="The column or key that holds the vectors.")] = None
     label_col: Annotated[list[str] | None, option(metavar="NAME", help="A column of labels. Can be repeated.")] = None
     id_col: Annotated[str | None, option(metavar="NAME", help="The column of ids, on which files are joined.")] = None
-    text_col: Annotated[str | None, option(metavar="NAME", help="The column of text to show beside suspect rows.")] = None
-    group_col: Annotated[str | None, option(metavar="NAME", help="Rows that share this value are never neighbours.")] = None
+    text_col: Annotated[str | None, option(metavar="NAME", help="The column of text to show beside suspect rows.")] = (
+        None
+    )
+    group_col: Annotated[
+        str | None, option(metavar="NAME", help="Rows that share this value are never neighbours.")
+    ] = None
     ignore_label: Annotated[list[str] | None, option(metavar="VALUE", help="Treat this value as unlabelled.")] = None
     no_labels: Annotated[bool | None, option("--no-labels", help="Health checks only.")] = None
     gallery: Annotated[str | None, option(metavar="FILE", help="Search this set, not the rows themselves.")] = None
@@ -33,28 +39,44 @@ class Options:
 
     metric: Annotated[str | None, option(metavar="cosine|euclidean", help="The distance. Default: cosine.")] = None
     k: Annotated[int | None, option("-k", metavar="N", help="Neighbours for the metrics at k. Default: 10.")] = None
-    with_metrics: Annotated[list[str] | None, option("--with", metavar="NAME", help="Also compute and show this metric.")] = None
-    queries: Annotated[str | None, option(metavar="N|all", help="Rows to score. Default: all up to 200,000, then 20,000.")] = None
+    with_metrics: Annotated[
+        list[str] | None, option("--with", metavar="NAME", help="Also compute and show this metric.")
+    ] = None
+    queries: Annotated[
+        str | None, option(metavar="N|all", help="Rows to score. Default: all up to 200,000, then 20,000.")
+    ] = None
     seed: Annotated[int | None, option(metavar="N", help="For sampling and projections. Default: 0.")] = None
 
     min: Annotated[list[str] | None, option("--min", metavar="NAME=V", help="Fail if this metric is under V.")] = None
     max: Annotated[list[str] | None, option("--max", metavar="NAME=V", help="Fail if this metric is over V.")] = None
     no_gate: Annotated[list[str] | None, option(metavar="NAME", help="Drop this metric's default gate.")] = None
-    preset: Annotated[str | None, option(metavar="strict", help="Demand well-separated classes and 0.9 agreement.")] = None
+    preset: Annotated[str | None, option(metavar="strict", help="Demand well-separated classes and 0.9 agreement.")] = (
+        None
+    )
 
     project: Annotated[str | None, option(metavar="pca|umap|tsne", help="Draw a projection, and test it.")] = None
     coords: Annotated[str | None, option(metavar="FILE|KEY", help="Test a picture that you already have.")] = None
     sweep: Annotated[bool | None, option("--sweep", help="Draw UMAP over a grid of its settings.")] = None
-    map_neighbors: Annotated[int | None, option(metavar="N", help="UMAP's neighbours, the row included. Default: 15.")] = None
+    map_neighbors: Annotated[
+        int | None, option(metavar="N", help="UMAP's neighbours, the row included. Default: 15.")
+    ] = None
     min_dist: Annotated[float | None, option(metavar="X", help="UMAP's minimum distance. Default: 0.1.")] = None
     perplexity: Annotated[float | None, option(metavar="X", help="t-SNE's perplexity. Default: 30.")] = None
 
-    device: Annotated[str | None, option(metavar="auto|cpu|cuda[:N]|mps", help="Where to search. Default: auto.")] = None
+    device: Annotated[str | None, option(metavar="auto|cpu|cuda[:N]|mps", help="Where to search. Default: auto.")] = (
+        None
+    )
     threads: Annotated[int | None, option(metavar="N", help="Default: every core that is allowed.")] = None
-    memory: Annotated[str | None, option(metavar="SIZE", help="A budget such as 2GB. Default: from what is free.")] = None
+    memory: Annotated[str | None, option(metavar="SIZE", help="A budget such as 2GB. Default: from what is free.")] = (
+        None
+    )
 
-    json: Annotated[str | None, option("--json", metavar="PATH", help="Write the report as JSON. - is standard output.")] = None
-    rows: Annotated[str | None, option("--rows", metavar="PATH", help="Write each row's scores as Parquet, or as .csv.")] = None
+    json: Annotated[
+        str | None, option("--json", metavar="PATH", help="Write the report as JSON. - is standard output.")
+    ] = None
+    rows: Annotated[
+        str | None, option("--rows", metavar="PATH", help="Write each row's scores as Parquet, or as .csv.")
+    ] = None
     verbose: Annotated[bool, option("-v", "--verbose", help="Show every metric, class and note.")] = False
 
     def given_settings(self) -> dict[str, Any]:

@@ -28,7 +28,9 @@ class _Bar:
         columns: list[Any] = [progress.TextColumn("{task.description}", markup=False), progress.BarColumn()]
         columns += [progress.TaskProgressColumn(), progress.TimeRemainingColumn(compact=True), "left"]
         console = Console(stderr=True)
-        with progress.Progress(*columns, console=console, transient=True, auto_refresh=False, redirect_stdout=False, redirect_stderr=False) as bar:
+        with progress.Progress(
+            *columns, console=console, transient=True, auto_refresh=False, redirect_stdout=False, redirect_stderr=False
+        ) as bar:
             task, last = bar.add_task("", total=None), self._state
             while not self.finished.is_set():
                 stage, done, total = state = self._state

@@ -67,7 +67,7 @@ class Auditor:
             verdict=verdict,
             reason=reason,
             data=_summary(data, len(space.rows)),
-            gallery=inputs.gallery and _summary(inputs.gallery, len(space.pool)),
+            gallery=_summary(inputs.gallery, len(space.pool)) if inputs.gallery else None,
             settings=self.settings,
             device=space.resources.device,
             threads=space.resources.threads,

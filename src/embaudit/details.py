@@ -1,7 +1,7 @@
 """Results by class, by pair and by row, for one label column."""
 
 import math
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -71,7 +71,15 @@ def _classes(evidence: Evidence) -> list[ClassResult]:
     results = []
     for code in present:
         *values, confused_share = lines[code]
-        fields = names[code], sizes[code], scored[code], *values, others[confused[code]], confused_share, bool(lost[code])
+        fields: tuple[Any, ...] = (
+            names[code],
+            sizes[code],
+            scored[code],
+            *values,
+            others[confused[code]],
+            confused_share,
+            bool(lost[code]),
+        )
         results.append(ClassResult(*fields))
     return results
 
@@ -95,7 +103,13 @@ def _worst_pairs(evidence: Evidence) -> list[Pair]:
     ratios, names, found = separation.pair_ratios(evidence), evidence.labels.classes, evidence.distances
     within = evidence.once(separation.class_means).within
     return [
-        Pair(names[code], names[found.closest_class[code]], float(within[code]), float(found.closest[code]), float(ratios[code]))
+        Pair(
+            names[code],
+            names[found.closest_class[code]],
+            float(within[code]),
+            float(found.closest[code]),
+            float(ratios[code]),
+        )
         for code in np.argsort(ratios, kind="stable")[:_LISTED]
         if math.isfinite(ratios[code])
     ]

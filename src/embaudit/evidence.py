@@ -85,7 +85,11 @@ class Evidence:
         if not len(self.labelled):
             return "no labelled row is valid"
         if not len(self.scored):
-            return "no row has a classmate" + " in the gallery" * bool(self.space.gallery) + " outside its group" * self.grouped
+            return (
+                "no row has a classmate"
+                + " in the gallery" * bool(self.space.gallery)
+                + " outside its group" * self.grouped
+            )
         if (self.scored.mates == self.scored.matchable).all():
             return "the rows can match only their own class"
         return None
@@ -136,8 +140,12 @@ class Evidence:
         among, queries = self.space.sides(self.scored.positions[index], self.pool, self.grouped)
         parts = list(
             rank_in_blocks(
-                among, queries, min(depth, len(among)), self.space.resources,
-                lambda block: (block.queries, score(block, index[block.queries])), accuracy=1.0,
+                among,
+                queries,
+                min(depth, len(among)),
+                self.space.resources,
+                lambda block: (block.queries, score(block, index[block.queries])),
+                accuracy=1.0,
             )
         )
         order, lines = (np.concatenate(column) for column in zip(*parts, strict=True))
@@ -200,7 +208,9 @@ class Evidence:
     def _sample(self, wanted: int | None) -> Queries:
         if wanted is None:
             return self.labelled
-        drawn: Sample = draw(self.labels.codes, len(self.labels.classes), wanted, self.space.settings.seed, self.space.data.ids)
+        drawn: Sample = draw(
+            self.labels.codes, len(self.labels.classes), wanted, self.space.settings.seed, self.space.data.ids
+        )
         sample = drawn.among(self.labelled.rows)
         chosen = self.labelled.subset(sample.rows)
         return replace(chosen, weights=sample.weights, class_weights=sample.class_weights, complete=sample.complete)

@@ -61,7 +61,7 @@ def prepare(data: EmbeddingSet, gallery: EmbeddingSet | None = None, coords: np.
     for labels in (gallery or data).labels:
         _check_classes(labels, gallery or data, alone=gallery is None)
     if gallery is None:
-        return Inputs(*_with_every_row_grouped([data]), None, coords)
+        return Inputs(_with_every_row_grouped([data])[0], None, coords)
     _check_gallery(data, gallery)
     joined = [_number_alike(ours, theirs) for ours, theirs in zip(data.labels, gallery.labels, strict=True)]
     sides = [replace(side, labels=tuple(pair[at] for pair in joined)) for at, side in enumerate((data, gallery))]
@@ -94,7 +94,9 @@ def _check_classes(labels: Labels, data: EmbeddingSet, alone: bool) -> None:
         only = labels.classes[int(sizes.argmax())]
         raise InputError(f"{where} has one class, {only!r}, so every neighbour agrees. It needs two or more. {fix}")
     if alone and sizes.max() == 1:
-        raise InputError(f"{where} has a different label in every row, so no class has two rows. It may be an id. {fix}")
+        raise InputError(
+            f"{where} has a different label in every row, so no class has two rows. It may be an id. {fix}"
+        )
 
 
 def _check_gallery(data: EmbeddingSet, gallery: EmbeddingSet) -> None:

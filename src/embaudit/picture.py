@@ -19,7 +19,12 @@ class PictureRequest:
 
         self.k = settings.k
         self.settings = MapSettings(
-            settings.project, settings.map_neighbors, settings.min_dist, settings.perplexity, settings.sweep, settings.seed
+            settings.project,
+            settings.map_neighbors,
+            settings.min_dist,
+            settings.perplexity,
+            settings.sweep,
+            settings.seed,
         )
         check_request(self.settings, has_coords)
 

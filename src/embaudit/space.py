@@ -25,7 +25,11 @@ class Space:
     """
 
     def __init__(
-        self, data: EmbeddingSet, gallery: EmbeddingSet | None, settings: Settings, resources: Resources,
+        self,
+        data: EmbeddingSet,
+        gallery: EmbeddingSet | None,
+        settings: Settings,
+        resources: Resources,
         least_depth: int = 0,
     ) -> None:
         self.data, self.gallery, self.settings = data, gallery, settings
@@ -41,7 +45,9 @@ class Space:
         self._rankings: dict[bytes, Ranking] = {}
 
         found = []
-        for side, points in zip(sides, valid_points([side.vectors for side in sides], settings.metric, self.resources), strict=True):
+        for side, points in zip(
+            sides, valid_points([side.vectors for side in sides], settings.metric, self.resources), strict=True
+        ):
             # Unlabelled rows are left out before any label is compared, so their code can be anything.
             labels = [np.maximum(column.codes[points.rows], 0) for column in side.labels]
             groups = None if side.groups is None else side.groups.codes[points.rows]

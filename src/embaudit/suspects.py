@@ -21,7 +21,7 @@ def suspicion(evidence: Evidence) -> tuple[np.ndarray, np.ndarray]:
     votes /= votes.sum(axis=1, keepdims=True)
     support = np.vecdot(votes, evidence.hits[:, : len(closeness)])
     margin = silhouettes(own, nearest)
-    scores = ((1 - support) + (1 - margin) ) / 3
+    scores = ((1 - support) + (1 - margin)) / 3
 
     candidates = np.column_stack([evidence.neighbor_codes[:, : len(closeness)], nearest_class])
     votes = np.column_stack([votes, 0.25 * (margin < 0)])

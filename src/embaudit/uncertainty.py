@@ -54,8 +54,8 @@ def spread_of(influences: Sequence[Influence], units: np.ndarray) -> Spread:
         pulls.append(pull)
     by_link = np.bincount(np.unique(np.concatenate(links), return_inverse=True)[1], np.concatenate(pulls))
     sizes = np.bincount(units[influences[0].rows])
-    drawn = max(np.count_nonzero(sizes), 2)
-    involved = max(np.count_nonzero(moves), drawn)
+    drawn = max(int(np.count_nonzero(sizes)), 2)
+    involved = max(int(np.count_nonzero(moves)), drawn)
     variance = max(moves @ moves - moves.sum() ** 2 / involved - by_link @ by_link, own @ own) * drawn / (drawn - 1)
     squares = np.square(moves / max(np.abs(moves).max(), 1e-300))
     # Satterthwaite's count, from how unevenly the squares are spread; normal moves give one for each unit.

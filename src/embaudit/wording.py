@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 
 def number(value: float | None, unlike: float | None = None) -> str:
     """Three decimals, or as many more as it takes to look different from `unlike`."""
@@ -29,6 +31,6 @@ def percent(share: float) -> str:
     return f"{share:.0%}" if share >= 0.0995 else f"{100 * share:.2g}%"
 
 
-def first_few(items: Sequence[object], most: int = 3) -> str:
+def first_few(items: Sequence[object] | np.ndarray, most: int = 3) -> str:
     shown = ", ".join(str(item) for item in items[:most])
     return f"{shown} and {len(items) - most:,} more" if len(items) > most else shown

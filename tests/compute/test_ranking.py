@@ -21,7 +21,9 @@ def rows_of(arrays, labels, groups, metric, resources):
 def assert_right(ranking, apart, same):
     depth = ranking.indices.shape[1]
     wanted = np.sort(np.pad(apart, ((0, 0), (0, depth)), constant_values=np.inf), axis=1)[:, :depth]
-    np.testing.assert_allclose(ranking.distances, wanted, rtol=1e-8, atol=1e-28 * min(1, np.nan_to_num(apart, posinf=0).max()))
+    np.testing.assert_allclose(
+        ranking.distances, wanted, rtol=1e-8, atol=1e-28 * min(1, np.nan_to_num(apart, posinf=0).max())
+    )
     listed = np.where(ranking.indices < 0, np.inf, np.take_along_axis(apart, ranking.indices, axis=1))
     np.testing.assert_allclose(listed, wanted, rtol=1e-8, atol=1e-28 * min(1, np.nan_to_num(apart, posinf=0).max()))
     assert all(len(set(row[row >= 0])) == (row >= 0).sum() for row in ranking.indices)
@@ -67,7 +69,9 @@ def test_any_mix_of_groups_gallery_sampling_and_resources_equals_brute_force(see
     theirs = ours = np.arange(count)
     if seed % 3 == 0:
         ours, theirs = np.split(ours, [count // 3])
-        split = [[None if column is None else column[at] for at in (theirs, ours)] for column in (vectors, labels, groups)]
+        split = [
+            [None if column is None else column[at] for at in (theirs, ours)] for column in (vectors, labels, groups)
+        ]
         gallery, queries = rows_of(*split, metric, resources)
     else:
         (gallery,) = rows_of([vectors], [labels], [groups], metric, resources)

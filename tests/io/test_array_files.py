@@ -67,21 +67,15 @@ def test_npz_finds_its_keys_and_ignores_settings(dump):
 
 
 def test_records_and_sparse_rows(dump):
-    np.save(
-        "emb.npy", np.array(list(zip(dump.vectors, dump.names, strict=True)), [("v", "f4", 6), ("c", "U9")])
-    )
+    np.save("emb.npy", np.array(list(zip(dump.vectors, dump.names, strict=True)), [("v", "f4", 6), ("c", "U9")]))
     dump.check("emb.npy")
     positive = dump.vectors.clip(0)
     scipy.sparse.save_npz("sparse.npz", scipy.sparse.csr_matrix(positive))
     dump.check("sparse.npz", dump.names, values=positive)
 
 
-@pytest.mark.parametrize(
-    "dtype", [torch.float32, torch.float16, torch.bfloat16, torch.float8_e4m3fn, torch.int8]
-)
-@pytest.mark.parametrize(
-    ("save", "name"), [(safetensors.torch.save_file, "e.safetensors"), (torch.save, "e.pt")]
-)
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float16, torch.bfloat16, torch.float8_e4m3fn, torch.int8])
+@pytest.mark.parametrize(("save", "name"), [(safetensors.torch.save_file, "e.safetensors"), (torch.save, "e.pt")])
 def test_tensor_files(dump, dtype, save, name):
     tensor = torch.tensor(dump.vectors * 9).to(dtype)
     save({"features": tensor, "labels": torch.tensor(dump.codes)}, name)
@@ -134,9 +128,7 @@ def test_arrays_that_are_not_vectors(dump, refused, array, words):
 
 def test_a_size_that_the_file_does_not_have(dump, refused):
     with open("huge.npy", "wb") as file:
-        np.lib.format.write_array_header_1_0(
-            file, {"descr": "<f4", "fortran_order": False, "shape": (10**12, 9)}
-        )
+        np.lib.format.write_array_header_1_0(file, {"descr": "<f4", "fortran_order": False, "shape": (10**12, 9)})
     refused("cut short", "huge.npy")
     with open("twice.npy", "wb") as file:
         np.save(file, dump.vectors)

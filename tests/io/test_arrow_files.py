@@ -127,9 +127,7 @@ def test_many_rows_of_text_and_categories():
 
 def test_a_few_numbered_columns_do_not_stand_in_for_many_others(dump, refused):
     picture = {"umap_1": 0.5, "umap_2": 0.5, "label": dump.names}
-    refused(
-        r"'umap_\*', 'pixel\*'", pd.DataFrame(dump.vectors.astype(int)).add_prefix("pixel").assign(**picture)
-    )
+    refused(r"'umap_\*', 'pixel\*'", pd.DataFrame(dump.vectors.astype(int)).add_prefix("pixel").assign(**picture))
     measured = pd.DataFrame(dump.vectors, columns=list("abcdef"))
     refused(r"'umap_\*', '\*'", measured.assign(**picture))
     dump.check(measured.assign(label=dump.names, split="a"), vector="*")

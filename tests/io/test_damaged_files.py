@@ -31,9 +31,7 @@ WRITERS = {
     "e.parquet": lambda dump, path: frame(dump).to_parquet(path, row_group_size=15, compression=None),
     "e.feather": lambda dump, path: frame(dump).to_feather(path, compression="uncompressed"),
     "e.safetensors": lambda dump, path: safetensors.numpy.save_file(arrays(dump), path),
-    "e.pt": lambda dump, path: torch.save(
-        {key: torch.tensor(each) for key, each in arrays(dump).items()}, path
-    ),
+    "e.pt": lambda dump, path: torch.save({key: torch.tensor(each) for key, each in arrays(dump).items()}, path),
     "e.h5ad": lambda dump, path: anndata.AnnData(dump.vectors, {"label": dump.codes}).write_h5ad(path),
     "e.csv": lambda dump, path: frame(dump).to_csv(path),
     "wide.tsv": lambda dump, path: pd.DataFrame(dump.vectors).assign(y=dump.codes).to_csv(path, sep="\t"),

@@ -101,9 +101,7 @@ def test_missing_and_repeated_ids(dump, refused):
 
 
 def test_a_shared_column_joins_only_if_it_tells_rows_apart(dump):
-    dump.check(
-        {"image_id": range(40), "v": dump.vectors}, {"image_id": range(39, -1, -1), "y": dump.names[::-1]}
-    )
+    dump.check({"image_id": range(40), "v": dump.vectors}, {"image_id": range(39, -1, -1), "y": dump.names[::-1]})
     dump.check({"patient_id": dump.codes, "v": dump.vectors}, {"patient_id": dump.codes, "y": dump.names})
     dump.check({"id": range(1, 41), "v": dump.vectors}, {"index": range(40), "y": dump.names})
 

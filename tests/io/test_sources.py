@@ -74,9 +74,7 @@ def test_partitioned_folder(dump, refused):
     assert sorted(rows) == sorted(order)
     for source in ("out", "out/*/*.parquet"):
         dump.check(source, values=dump.vectors[rows], want=[dump.names[row] for row in rows])
-    dump.check(
-        "out", frame[["id", "label"]], values=dump.vectors[rows], want=[dump.names[row] for row in rows]
-    )
+    dump.check("out", frame[["id", "label"]], values=dump.vectors[rows], want=[dump.names[row] for row in rows])
     refused("partitioned", "out", dump.names)
 
 
@@ -120,9 +118,7 @@ def test_labels_from_a_pipe(dump, form):
     texts = {"lines": "\n".join(dump.names), "csv": frame.to_csv(), "json": frame.to_json()}
     reader, writer = os.pipe()
     with open(writer, "wb") as pipe:
-        pipe.write(
-            texts[form].encode() if form in texts else npy.getvalue() if form == "npy" else frame.to_parquet()
-        )
+        pipe.write(texts[form].encode() if form in texts else npy.getvalue() if form == "npy" else frame.to_parquet())
     with open(reader):
         found = dump.check(dump.vectors, f"/dev/fd/{reader}")
     assert form in ("lines", "npy") or list(found.texts) == dump.ids

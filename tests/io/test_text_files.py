@@ -187,9 +187,7 @@ def test_json_lines_with_gaps_and_mixed_types(dump, monkeypatch, block, name):
     names = ["2024-01-01", "007", None, *dump.names[3:37], 7, 2**63 + 1, 2.0]
     values = dump.vectors.copy()
     values[4, 1] = values[0] = values[30] = np.nan
-    rows = [
-        {"values": row.tolist(), "meta": {"label": each}} for row, each in zip(values, names, strict=True)
-    ]
+    rows = [{"values": row.tolist(), "meta": {"label": each}} for row, each in zip(values, names, strict=True)]
     rows[0]["values"] = None
     del rows[30]["values"], rows[2]["meta"]
     dump.check(write(name, "\n".join(map(json.dumps, rows))), values=values, want=[*names[:-1], 2])

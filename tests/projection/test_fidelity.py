@@ -17,9 +17,7 @@ def noisy_view(rows, seed=0):
     return vectors, vectors[:, :2] + rng.normal(scale=0.3, size=(rows, 2))
 
 
-@pytest.mark.parametrize(
-    ("metric", "k"), [("euclidean", 10), ("cosine", 10), ("euclidean", 1), ("cosine", 40)]
-)
+@pytest.mark.parametrize(("metric", "k"), [("euclidean", 10), ("cosine", 10), ("euclidean", 1), ("cosine", 40)])
 def test_metrics_match_independent_answers(draw, nearest, metric, k):
     vectors, coords = noisy_view(300)
     drawn = draw(vectors, metric=metric, coords=coords, k=k)
@@ -44,8 +42,7 @@ def test_metrics_match_independent_answers(draw, nearest, metric, k):
 def test_units_and_offsets_change_nothing(draw, change):
     vectors, coords = noisy_view(200)
     plain, changed = (
-        [each.value for each in draw(f(vectors), coords=f(coords)).metrics.values()]
-        for f in (np.array, change)
+        [each.value for each in draw(f(vectors), coords=f(coords)).metrics.values()] for f in (np.array, change)
     )
     assert changed == pytest.approx(plain, abs=1e-4)
 

@@ -58,9 +58,7 @@ def test_no_cut_through_one_cloud_is_confirmed(draw, kind, dims):
         assert counts(draw(vectors, coords=by_hand(piece))) == (piece.max() + 1, piece.max())
 
 
-@pytest.mark.parametrize(
-    "settings", [{"method": "umap", "neighbors": 3}, {"method": "tsne", "perplexity": 2}]
-)
+@pytest.mark.parametrize("settings", [{"method": "umap", "neighbors": 3}, {"method": "tsne", "perplexity": 2}])
 def test_islands_that_a_layout_makes_from_noise_are_not_confirmed(draw, settings):
     islands, unconfirmed = counts(draw(np.random.default_rng(0).normal(size=(400, 4)), **settings))
     assert unconfirmed == islands - 1 > 0
@@ -103,9 +101,7 @@ def test_real_gaps_are_told_from_tears_in_one_picture(draw, blobs):
     vectors, blob = blobs(2, 300, apart=8)
     drawn = draw(vectors, coords=by_hand(4 * blob + 2 * (vectors[:, 2] > 0) + (vectors[:, 3] > 0)))
     assert counts(drawn) == (8, 6)
-    group = np.array(
-        [at if each.joined_to is None else each.joined_to for at, each in enumerate(drawn.islands)]
-    )
+    group = np.array([at if each.joined_to is None else each.joined_to for at, each in enumerate(drawn.islands)])
     assert len(set(zip(group[drawn.island_of], blob, strict=True))) == 2
 
 
@@ -113,7 +109,5 @@ def test_p_values_hold_at_the_edge_of_the_null():
     """The valley is exactly half as dense as one peak, and the other peak is no obstacle."""
     rng = np.random.default_rng(0)
     valley = Valley(np.array([[0, 1], [1, 3], [3, 4]]))
-    p_values = np.array(
-        [valley.p_value(0.5 + rng.choice(4, 600, p=np.divide([2, 1, 1, 8], 12))) for _ in range(2000)]
-    )
+    p_values = np.array([valley.p_value(0.5 + rng.choice(4, 600, p=np.divide([2, 1, 1, 8], 12))) for _ in range(2000)])
     assert 0.025 < np.mean(p_values <= 0.05) <= 0.06

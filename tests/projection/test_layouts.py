@@ -16,9 +16,7 @@ def umap_learn():
     return pytest.importorskip("umap.umap_")
 
 
-@pytest.mark.parametrize(
-    ("k", "metric", "copies"), [(15, "euclidean", 0), (3, "cosine", 0), (15, "cosine", 40)]
-)
+@pytest.mark.parametrize(("k", "metric", "copies"), [(15, "euclidean", 0), (3, "cosine", 0), (15, "cosine", 40)])
 def test_graph_weights_match_umap_learn(umap_learn, nearest, k, metric, copies):
     vectors = np.random.default_rng(0).normal(size=(300, 8))
     vectors[:copies] = vectors[np.arange(copies) % 3]

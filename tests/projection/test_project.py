@@ -115,9 +115,7 @@ def test_odd_data_gets_a_picture_and_strict_json(draw, method, vectors):
     assert np.isfinite(drawn.coords).all()
     assert np.ptp(drawn.coords) > 0
     assert json.loads(json.dumps(drawn.to_dict(), allow_nan=False)) == drawn.to_dict()
-    assert ("map_settings_lowered" in [each.code for each in drawn.findings]) == (
-        len(vectors) == 4 or method == "tsne"
-    )
+    assert ("map_settings_lowered" in [each.code for each in drawn.findings]) == (len(vectors) == 4 or method == "tsne")
 
 
 @pytest.mark.parametrize(

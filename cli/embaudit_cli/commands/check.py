@@ -17,7 +17,9 @@ from embaudit_cli.progress import progress_bar
 
 @with_options
 def check(
-    embeddings: Annotated[str, typer.Argument(metavar="EMBEDDINGS", help="A file, a folder of shards or a quoted glob.")],
+    embeddings: Annotated[
+        str, typer.Argument(metavar="EMBEDDINGS", help="A file, a folder of shards or a quoted glob.")
+    ],
     options: Options,
 ) -> int:
     """Audit one dump, and print a verdict table."""
@@ -26,7 +28,13 @@ def check(
     settings = options.settings()
     if options.rows and settings.no_labels:
         raise InputError("--rows scores rows against their labels, which --no-labels leaves out. Drop one of them.")
-    sources = Sources(embeddings, options.labels, gallery=options.gallery, gallery_labels=options.gallery_labels, coords=options.coords)
+    sources = Sources(
+        embeddings,
+        options.labels,
+        gallery=options.gallery,
+        gallery_labels=options.gallery_labels,
+        coords=options.coords,
+    )
     with progress_bar() as progress:
         auditor = Auditor(sources, settings, progress)
         report = auditor.judge(auditor.read())

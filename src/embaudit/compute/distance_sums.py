@@ -50,7 +50,9 @@ def class_distances(
 
 
 class _Walk:
-    def __init__(self, gallery: Rows, queries: Rows | np.ndarray, class_weights: np.ndarray, resources: Resources, squared: bool) -> None:
+    def __init__(
+        self, gallery: Rows, queries: Rows | np.ndarray, class_weights: np.ndarray, resources: Resources, squared: bool
+    ) -> None:
         self.own_rows = isinstance(queries, np.ndarray)
         self.queries = gallery.subset(queries) if isinstance(queries, np.ndarray) else queries
         self.class_weights = class_weights
@@ -76,7 +78,9 @@ class _Walk:
         self.blocks = spans(len(queries), min(resources.tile or self.source.block_rows, max(room, 1)))
         own, other, nearest, weighted = (np.empty(len(queries)) for _ in range(4))
         nearest_class, closest_class = np.empty(len(queries), np.int64), np.full(classes, -1)
-        self.found = ClassDistances(own, other, nearest, nearest_class, weighted, np.full(classes, np.nan), closest_class)
+        self.found = ClassDistances(
+            own, other, nearest, nearest_class, weighted, np.full(classes, np.nan), closest_class
+        )
 
     def block(self, part: slice) -> tuple[list[int], np.ndarray]:
         """Fill in these queries. Returns the block's first and last classes, with sums and counts of their pairs."""

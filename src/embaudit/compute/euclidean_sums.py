@@ -14,7 +14,12 @@ _CLOSE = 2.0**-9
 
 class EuclideanSums:
     def __init__(
-        self, gallery: Points, codes: np.ndarray, classes: int, groups: np.ndarray | None, queries: int,
+        self,
+        gallery: Points,
+        codes: np.ndarray,
+        classes: int,
+        groups: np.ndarray | None,
+        queries: int,
         resources: Resources,
     ) -> None:
         order = np.argsort(codes, kind="stable")
@@ -46,7 +51,9 @@ class EuclideanSums:
             sums[self._codes[part][starts]] += run_sums(squares, starts)
         return np.ascontiguousarray(sums.T) / queries.scale
 
-    def _in_float32(self, part: slice, others: np.ndarray, narrow: np.ndarray, coordinates: np.ndarray) -> np.ndarray | None:
+    def _in_float32(
+        self, part: slice, others: np.ndarray, narrow: np.ndarray, coordinates: np.ndarray
+    ) -> np.ndarray | None:
         """Squared distances with the close pairs done again exactly, or None if too many are close."""
         squares = others.astype(np.float32) @ narrow.T
         close = np.flatnonzero(squares < np.maximum(2 * _CLOSE * narrow[:, -1], 1e-30))

@@ -38,7 +38,9 @@ def moments(points: Points, resources: Resources, seed: int) -> Moments:
             lengths = np.sqrt(squared_lengths(block))
             directions = np.divide(1, lengths, out=np.zeros(len(block)), where=lengths > 0) @ block
         block -= origin
-        narrow = np.multiply(block, zoom, dtype=np.float32 if spread > 1e-12 else np.float64) if whole else block[:0, :0]
+        narrow = (
+            np.multiply(block, zoom, dtype=np.float32 if spread > 1e-12 else np.float64) if whole else block[:0, :0]
+        )
         return lengths, varies, directions, block.sum(axis=0), narrow.T @ narrow
 
     parts, varied = [], np.zeros(points.dims, bool)
@@ -51,8 +53,8 @@ def moments(points: Points, resources: Resources, seed: int) -> Moments:
         offsets += offset
         products += product
     lengths = np.concatenate(parts)
-    pointing = np.count_nonzero(lengths)
-    cosine = (directions @ directions - pointing) / (pointing * (pointing - 1)) if pointing > 1 else None
+    pointing = int(np.count_nonzero(lengths))
+    cosine = float(directions @ directions - pointing) / (pointing * (pointing - 1)) if pointing > 1 else None
     if whole:
         rank, error = _participation(products / zoom**2 - np.outer(offsets, offsets) / count), None
     else:

@@ -49,7 +49,7 @@ class Ranking:
     distances: np.ndarray
     tie_start: np.ndarray  # the first place of this place's tie
     tie_size: np.ndarray
-    tie_matches: Sequence[np.ndarray]   # for each label column, rows with the query's label
+    tie_matches: Sequence[np.ndarray]  # for each label column, rows with the query's label
 
     @classmethod
     def empty(cls, queries: np.ndarray, depth: int, columns: int) -> "Ranking":
@@ -69,7 +69,9 @@ class Ranking:
         return self.tie_matches[column] / np.maximum(self.tie_size, 1)
 
 
-def rank(gallery: Rows, queries: Rows | np.ndarray, depth: int, resources: Resources, accuracy: float = 1e-3) -> Ranking:
+def rank(
+    gallery: Rows, queries: Rows | np.ndarray, depth: int, resources: Resources, accuracy: float = 1e-3
+) -> Ranking:
     """The whole ranking, in the order of the queries. See `rank_in_blocks`."""
     whole = Ranking.empty(np.arange(len(queries)), depth, len(gallery.labels))
 

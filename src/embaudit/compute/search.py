@@ -82,7 +82,9 @@ class Search:
                     capacity = len(points)
                 elif not local:  # past this, searching again costs less than settling
                     capacity = min(capacity, usual + len(points) // 64)
-                sweep = Sweep(self.gallery, self.k, capacity, side.points.centre() if local else centre, backend, resources)
+                sweep = Sweep(
+                    self.gallery, self.k, capacity, side.points.centre() if local else centre, backend, resources
+                )
                 if layout and number == 0:
                     shortlists = sweep.within(layout)
                 else:
@@ -122,7 +124,9 @@ class Search:
             mine = slice(None) if pieces == 1 else np.flatnonzero((rows >= part.start) & (rows < part.stop))
             coordinates = asked.points.take(queries[part])
             entries = (rows[mine] - part.start).astype(np.uint16), others[mine], middle[mine], doubt[mine]
-            found, proved = self._settle(queries[part], coordinates, shortlist.reach[part] / shortlist.stretch, *entries)
+            found, proved = self._settle(
+                queries[part], coordinates, shortlist.reach[part] / shortlist.stretch, *entries
+            )
             results.append(use(found))
             unsettled.append(queries[part][~proved])
         return results, np.concatenate(unsettled)

@@ -68,7 +68,8 @@ class Sweep:
             index = np.arange(part.start, part.stop, dtype=np.int32)
             other = make_tile(self.gallery.points, self.gallery.groups, index, self.centre, self.backend)
             for turn in range(len(opened)):  # workers start at different tiles, so they seldom wait
-                self.one_way(*opened[(turn + part.start) % len(opened)], other)
+                tile, shortlist = opened[(turn + part.start) % len(opened)]
+                self.one_way(tile, shortlist, other)
 
         numbers = np.arange(len(queries), dtype=np.int32)
         parts = spans(len(self.gallery), tile_rows)

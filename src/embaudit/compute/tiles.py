@@ -77,7 +77,7 @@ class Scores:
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Rows, columns and `low` of every pair whose `low` is within either side's reach, and a few more."""
         left, right, backend, scores = self.left, self.right, self.backend, self.scores
-        row_terms = np.zeros(len(left), self.dtype)
+        row_terms: np.ndarray = np.zeros(len(left), self.dtype)
         with _Unbuffered():
             mask = scores >= backend.put(self._in_units(left.base - left_reach))[:, None]
             if right_reach is not None:

@@ -61,7 +61,7 @@ def _rate(precision: Precision, device: str) -> float:
     """
     backend = backend_for(precision, Resources(device))
     extremes = np.random.default_rng(0).uniform(-1, 1, (64, _PROBE_DIMS))
-    extremes[:3] = [[1], [-1], [1 - 2**-12]]
+    extremes[:3] = [[1.0], [-1.0], [1 - 2**-12]]
     codes = precision.round(extremes, 0.0).codes
     wanted = codes.astype(np.float64) @ codes.astype(np.float64).T
     allowed = precision.product_error(_PROBE_DIMS) * np.add.outer(wanted.diagonal(), wanted.diagonal()) / 2

@@ -42,7 +42,10 @@ def find_in_column(evidence: Evidence, checks: Mapping[str, Check]) -> Iterator[
         return
     yield from _conflicts(evidence)
     copies, without = evidence.once(near_copies), checks["agreement_without_copies"]
-    share, kind = checks["near_copy_share"].measurement.value or 0.0, "in the gallery" if evidence.space.gallery else "of their own"
+    share, kind = (
+        checks["near_copy_share"].measurement.value or 0.0,
+        "in the gallery" if evidence.space.gallery else "of their own",
+    )
     change = f"from {number(checks['nn_agreement'].measurement.value)} to {number(without.measurement.value)}"
     if copies_carry_agreement(evidence):
         yield Finding(
@@ -54,7 +57,9 @@ def find_in_column(evidence: Evidence, checks: Mapping[str, Check]) -> Iterator[
         )
     elif share:
         mixed = evidence.scored.rows[copies.matches < copies.counts - 1e-9]
-        conflict = f" For {count(len(mixed), 'row')}, one has another label (row {first_few(mixed)})." if len(mixed) else ""
+        conflict = (
+            f" For {count(len(mixed), 'row')}, one has another label (row {first_few(mixed)})." if len(mixed) else ""
+        )
         message = f"{percent(share)} of rows have near copies {kind}; without those, agreement goes {change}.{conflict}"
         yield Finding("near_copies", "info", message)
     leaked = checks["leakage"].measurement.value if "leakage" in checks else None
@@ -76,7 +81,9 @@ def _conflicts(evidence: Evidence) -> Iterator[Finding]:
     if len(torn):
         first = torn[0]
         other = torn[(vector[torn] == vector[first]) & (rows.codes[torn] != rows.codes[first])][0]
-        example = " and ".join(f"row {rows.rows[at]} ({evidence.labels.classes[rows.codes[at]]!r})" for at in (first, other))
+        example = " and ".join(
+            f"row {rows.rows[at]} ({evidence.labels.classes[rows.codes[at]]!r})" for at in (first, other)
+        )
         yield Finding(
             "conflicting_copies",
             "warn",

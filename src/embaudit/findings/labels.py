@@ -25,7 +25,11 @@ def find(evidence: Evidence, checks: Mapping[str, Check]) -> Iterator[Finding]:
         yield from _at_chance(evidence, value, chance)
     elif checks["lost_class_share"].gate and checks["lost_class_share"].measurement.value:
         margins = class_margins(evidence)
-        lost = [code for code in np.argsort(margins) if margins[code] < 0 and evidence.class_sizes[code] >= FEWEST_TO_BE_LOST]
+        lost = [
+            code
+            for code in np.argsort(margins)
+            if margins[code] < 0 and evidence.class_sizes[code] >= FEWEST_TO_BE_LOST
+        ]
         yield Finding(
             "lost_classes",
             "fail" if checks["lost_class_share"].status == "fail" else "warn",
@@ -57,7 +61,9 @@ def _left_out(evidence: Evidence) -> Iterator[Finding]:
 def _sampled(evidence: Evidence) -> Iterator[Finding]:
     against = f"each against all {len(evidence.pool):,}. Use --queries all for exact values."
     if not evidence.scored.complete:
-        yield Finding("sampled", "info", f"Agreement is estimated from {len(evidence.scored):,} sampled rows, {against}")
+        yield Finding(
+            "sampled", "info", f"Agreement is estimated from {len(evidence.scored):,} sampled rows, {against}"
+        )
     if not evidence.measured.complete:
         message = f"Distance means and silhouette are estimated from {len(evidence.measured):,} sampled rows, {against}"
         yield Finding("sampled_distances", "info", message)
@@ -66,10 +72,15 @@ def _sampled(evidence: Evidence) -> Iterator[Finding]:
 def _at_chance(evidence: Evidence, value: float, chance: float) -> Iterator[Finding]:
     if np.median(evidence.ranking.tie_size[:, 0]) > len(evidence.pool) / 4:
         return  # a collapse explains it
-    cause = "The labels may be shuffled against their rows: check their order, or join on --id-col. If the order is right, the vectors do not encode them."
+    cause = (
+        "The labels may be shuffled against their rows: check their order, or join on --id-col. If the order is "
+        "right, the vectors do not encode them."
+    )
     nearest = evidence.neighbor_rows[:, 0]
     for shift in () if evidence.space.gallery else (1, -1):
         codes = np.roll(evidence.labels.codes, shift)
         if np.mean((codes[evidence.scored.rows] == codes[nearest]) & (codes[nearest] >= 0)) > chance + (1 - chance) / 3:
-            cause = "It recovers when the labels are moved by one row. Look for a header read as a label, or a lost row."
+            cause = (
+                "It recovers when the labels are moved by one row. Look for a header read as a label, or a lost row."
+            )
     yield Finding("at_chance", "fail", f"Agreement is at chance ({number(value)} against {number(chance)}). {cause}")

@@ -84,9 +84,7 @@ def vector_fields(table: Table, wanted: str | None, taken: Collection[str | None
     if not table.named:
         return _unnamed_vectors(table, free)
     whole = [name for name in free if table.fields[name] == "vector"]
-    whole = [
-        name for name in whole if not names.has_role(name) and names.plain(name) not in names.NOT_VECTORS
-    ]
+    whole = [name for name in whole if not names.has_role(name) and names.plain(name) not in names.NOT_VECTORS]
     opaque = [name for name, kind in table.fields.items() if kind not in NUMBERS and name not in taken]
     families = _families(table, free)
     best = names.usual(whole, names.VECTOR) or ([] if families else names.usual(opaque, names.VECTOR))
@@ -95,16 +93,10 @@ def vector_fields(table: Table, wanted: str | None, taken: Collection[str | None
     if whole:
         families = {stem: each for stem, each in families.items() if table.fields[each[0]] == "float"}
     candidates = {name: [name] for name in best or whole} | ({} if best else families)
-    if (
-        families
-        and not best
-        and len(loose := _measurements(table, free)) > 2 * sum(map(len, families.values()))
-    ):
+    if families and not best and len(loose := _measurements(table, free)) > 2 * sum(map(len, families.values())):
         candidates["*"] = loose
     if len(candidates) > 1:
-        raise InputError(
-            f"{table.name}: the vectors could be {listing(candidates)}. Choose with --vector-col."
-        )
+        raise InputError(f"{table.name}: the vectors could be {listing(candidates)}. Choose with --vector-col.")
     if candidates:
         return next(iter(candidates.values()))
     if len(loose := _measurements(table, free)) < 2:
@@ -147,9 +139,7 @@ def _unnamed_vectors(table: Table, free: list[str]) -> list[str]:
         return list(table.fields)
     if whole := [name for name in free if table.fields[name] == "vector"]:
         if len(whole) > 1:
-            raise InputError(
-                f"{table.name}: the vectors could be {listing(whole)}. Choose with --vector-col."
-            )
+            raise InputError(f"{table.name}: the vectors could be {listing(whole)}. Choose with --vector-col.")
         return whole
     for kind in NUMBERS:
         if places := [place for place, name in enumerate(free) if table.fields[name] == kind]:
@@ -170,9 +160,7 @@ def _families(table: Table, free: Sequence[str]) -> dict[str, list[str]]:
     stems = [stem for stem in kinds if "float" in kinds[stem]]
     fractional = sum(table.fields[name] == "float" for name in free)
     stems += [
-        stem
-        for stem in kinds
-        if stem not in stems and "integer" in kinds[stem] and len(by_stem[stem]) > fractional
+        stem for stem in kinds if stem not in stems and "integer" in kinds[stem] and len(by_stem[stem]) > fractional
     ]
     longest = max((len(by_stem[stem]) for stem in stems), default=0)
     best = [stem for stem in stems if names.plain(stem) in names.DIMENSION_STEMS]
@@ -187,8 +175,7 @@ def _measurements(table: Table, free: list[str]) -> list[str]:
     return [
         name
         for name in free
-        if table.fields[name] == "float"
-        and (not names.has_role(name) or (has_x and names.plain(name) == "y"))
+        if table.fields[name] == "float" and (not names.has_role(name) or (has_x and names.plain(name) == "y"))
     ]
 
 

@@ -67,9 +67,7 @@ def load(
         with reading(table.name):
             column = rows.column((table, field))
             targets.append(
-                to_labels(
-                    column, field if table.named or len(table.fields) > 1 else "label", columns.ignore_labels
-                )
+                to_labels(column, field if table.named or len(table.fields) > 1 else "label", columns.ignore_labels)
             )
             findings += check_classes(targets[-1], column)
 
@@ -102,10 +100,7 @@ class _LazyTexts(Sequence[str | None]):
 
     @cached_property
     def _texts(self) -> list[str | None]:
-        values = (
-            each.decode(errors="replace") if isinstance(each, bytes) else each
-            for each in self._read().expand()
-        )
+        values = (each.decode(errors="replace") if isinstance(each, bytes) else each for each in self._read().expand())
         return [None if each is None or isinstance(each, float) else str(each) for each in values]
 
     def __len__(self) -> int:

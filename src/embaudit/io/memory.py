@@ -32,9 +32,7 @@ def table_of_value(value: Any, name: str) -> Table:
     if _is(value, "polars", "Series") or _is(value, "pyarrow", "Array", "ChunkedArray"):
         import pyarrow as pa
 
-        table = _arrow_table(
-            pa.table({"array": value.to_arrow() if hasattr(value, "to_arrow") else value}), name
-        )
+        table = _arrow_table(pa.table({"array": value.to_arrow() if hasattr(value, "to_arrow") else value}), name)
         table.named = False
         return table
     if isinstance(value, list | tuple) and value and all(isinstance(row, Mapping) for row in value):

@@ -11,9 +11,7 @@ def _tiers(*tiers: str) -> Tiers:
     return [frozenset(tier.split()) for tier in tiers]
 
 
-VECTOR = _tiers(
-    "embedding embeddings vector vectors", "emb embs embed embeds vec vecs features feature feats"
-)
+VECTOR = _tiers("embedding embeddings vector vectors", "emb embs embed embeds vec vecs features feature feats")
 LABEL = _tiers(
     "label labels category categories class classes target targets",
     "label_name label_text class_name category_name intent",

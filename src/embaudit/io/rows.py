@@ -54,9 +54,7 @@ class Rows:
         if is_own or self.order is None:
             return self._checked(column, f"its {field!r}" if is_own else table.name)
         if len(column) != self.beside_count:
-            raise FileError(
-                f"{table.name}: {field!r} has {len(column):,} rows, for {self.beside_count:,} ids."
-            )
+            raise FileError(f"{table.name}: {field!r} has {len(column):,} rows, for {self.beside_count:,} ids.")
         return column.take(self.order)
 
     def given(self, values: Any, role: str) -> Column:

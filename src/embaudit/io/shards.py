@@ -44,16 +44,12 @@ class Shards(Table):
                 if block.vectors is not None and len(block.vectors):
                     counts[vector[0]] += len(block.vectors)
                     self._check_dims(shard, block.vectors.shape[1], first_with_dims)
-                yield Block(
-                    block.vectors, {name: each for name, each in block.columns.items() if name in own}
-                )
+                yield Block(block.vectors, {name: each for name, each in block.columns.items() if name in own})
             if len(set(counts.values())) > 1:
                 lengths = ", ".join(f"{name!r} has {count:,}" for name, count in counts.items())
                 raise FileError(f"{shard.name}: its arrays differ in their number of rows: {lengths}.")
             every_row = np.zeros(max(counts.values(), default=0), np.int64)
-            yield Block(
-                columns={name: Column(objects([partition[name]]), every_row) for name in from_folders}
-            )
+            yield Block(columns={name: Column(objects([partition[name]]), every_row) for name in from_folders})
 
     def _check_has(self, shard: Table, needed: Sequence[str]) -> None:
         if missing := [name for name in needed if name not in shard.fields]:

@@ -155,7 +155,4 @@ def _partition(file: str, root: str) -> Partition:
     fixed = next((place for place, part in enumerate(Path(root).parts) if glob.has_magic(part)), None)
     folders = Path(file).parts[len(Path(root).parts) if os.path.isdir(root) else fixed : -1]
     pairs = (folder.split("=", 1) for folder in folders if "=" in folder)
-    return {
-        unquote(key): None if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value)
-        for key, value in pairs
-    }
+    return {unquote(key): None if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value) for key, value in pairs}

@@ -46,9 +46,7 @@ def reading(name: str) -> Iterator[None]:
 
 def check_width(columns: int) -> None:
     if columns > MAX_COLUMNS:
-        raise InputError(
-            f"has {columns:,} columns, over the limit of {MAX_COLUMNS:,}. Save vectors as lists."
-        )
+        raise InputError(f"has {columns:,} columns, over the limit of {MAX_COLUMNS:,}. Save vectors as lists.")
 
 
 def check_header(header: Sequence[str]) -> None:
@@ -74,9 +72,7 @@ class File:
         with self.open() as stream:
             return stream.seek(0, io.SEEK_END)
 
-    def array(
-        self, offset: int, dtype: np.dtype, shape: tuple[int, ...], fortran: bool = False
-    ) -> np.ndarray:
+    def array(self, offset: int, dtype: np.dtype, shape: tuple[int, ...], fortran: bool = False) -> np.ndarray:
         """A read-only view of bytes in the file."""
         order: Literal["C", "F"] = "F" if fortran else "C"
         if 0 in shape or not dtype.itemsize:

@@ -41,9 +41,7 @@ def parse_column(cells: pa.Array) -> np.ndarray:
     try:
         numbers = words.values.cast(pa.float64())
     except pa.ArrowInvalid as error:
-        raise InputError(
-            f"a vector written as text is not a list of numbers: {str(error)[:120]!r}."
-        ) from error
+        raise InputError(f"a vector written as text is not a list of numbers: {str(error)[:120]!r}.") from error
     return list_matrix(pa.ListArray.from_arrays(words.offsets, numbers, mask=words.is_null()), "vector")
 
 

@@ -31,7 +31,7 @@ def invalid_share(space: Space) -> Measurement:
     range="0 to 1",
     typical="0.001 for MiniLM on Banking77, where a few sentences repeat.",
     blind_spots="Near copies are distinct; near_copy_share counts those. Coarse codes repeat by nature.",
-    advice="Remove repeated inputs, or name their source with --group-col. If the inputs differ, the model has collapsed.",
+    advice="Remove repeated inputs, or name their source with --group-col. If they differ, the model has collapsed.",
     scope="space",
     better="lower",
     default=fixed("fails over 0.25, warns over 0.05", Gate(maximum=0.25, warn_over=0.05)),

@@ -40,7 +40,7 @@ def near_copies(evidence: Evidence) -> NearCopies:
         ends = np.ones(distances.shape, bool)
         ends[:, 1:] = (distances[:, 1:] / jump > distances[:, :-1]) & np.isfinite(distances[:, 1:])
         ends &= before < _WHOLE_CLASS * rows.mates[index, None]
-        counts = ends.shape[1] - 1 - ends[:, ::-1].argmax(axis=1)
+        counts = len(ends.T) - 1 - ends[:, ::-1].argmax(axis=1)
         at = np.arange(len(index)), counts
         first = np.minimum.accumulate(ranking.indices, axis=1)[at[0], np.maximum(counts - 1, 0)]
         return np.column_stack([counts, before[at], hits[at], ranking.indices[at], first])
@@ -59,7 +59,9 @@ def near_copies(evidence: Evidence) -> NearCopies:
             if len(probed) < len(likely) and np.mean(deep[:, 0] >= depth) * len(likely) > len(rows) / 100:
                 found[likely] = evidence.deeper(likely, MOST_COPIES + 1, read)
     counts, matches, next_hit, next_neighbor, first = found.T
-    return NearCopies(counts.astype(np.int64), matches, next_hit, next_neighbor.astype(np.int64), first.astype(np.int64))
+    return NearCopies(
+        counts.astype(np.int64), matches, next_hit, next_neighbor.astype(np.int64), first.astype(np.int64)
+    )
 
 
 def _is_closed(evidence: Evidence) -> np.ndarray:
@@ -74,7 +76,7 @@ def _is_closed(evidence: Evidence) -> np.ndarray:
 
 @metric(
     definition="The share of scored rows that have copies or near copies: up to 32 nearest rows after which the "
-    "straight-line distance jumps 1.5 times. A clump that holds 60% of a row's classmates is its class, not its copies.",
+    "straight-line distance jumps 1.5 times. A clump with 60% of a row's classmates is its class, not its copies.",
     range="0 to 1",
     typical="NEARCOPY.",
     blind_spots="In very few dimensions such jumps are natural. Clumps of more than 33 rows count as real clusters.",
@@ -87,7 +89,9 @@ def near_copy_share(evidence: Evidence) -> Measurement:
     value = min(float(weights @ has_copies), 1.0)
     if rows.complete:
         return Measurement(value)
-    interval = spread_of([Influence(rows.rows, weights * (has_copies - value))], evidence.space.units).around_share(value)
+    interval = spread_of([Influence(rows.rows, weights * (has_copies - value))], evidence.space.units).around_share(
+        value
+    )
     return Measurement(value, interval=interval, exact=False)
 
 
@@ -132,7 +136,9 @@ def agreement_without_copies(evidence: Evidence) -> Measurement:
     own = weights * (copies.next_hit - value)
     others = evidence.pool_rows[copies.next_neighbor, None] + offset
     influence = Influence(rows.rows, own, others, own[:, None])
-    return Measurement(value, chance, spread_of([influence], units).around_share(value), rows.complete, influence=influence)
+    return Measurement(
+        value, chance, spread_of([influence], units).around_share(value), rows.complete, influence=influence
+    )
 
 
 @metric(

@@ -56,7 +56,14 @@ def class_means(evidence: Evidence) -> ClassMeans:
     return ClassMeans(within, between, weights, rows, within_moves, sum(moves(found.other, between)) + as_target)
 
 
-def _measured(evidence: Evidence, value: float, moves: np.ndarray, chance: float | None = None, least: float = 0.0, most: float = np.inf) -> Measurement:
+def _measured(
+    evidence: Evidence,
+    value: float,
+    moves: np.ndarray,
+    chance: float | None = None,
+    least: float = 0.0,
+    most: float = np.inf,
+) -> Measurement:
     rows = evidence.measured
     # Distances may be so large or small that their squares are out of range.
     unit = float(np.abs(moves).max()) or 1.0

@@ -38,9 +38,7 @@ def neighbors_claim(recall: Measurement, trustworthiness: Measurement, k: int) -
         status, reading = "info", "Loosely: close points come from the same broad region."
     else:
         status, reading = "warn", "No: points drawn together are often far apart."
-    return Claim(
-        code, question, kept, f"{kept:.0%} of {k} kept, trustworthiness {trust:.3f}", reading, status
-    )
+    return Claim(code, question, kept, f"{kept:.0%} of {k} kept, trustworthiness {trust:.3f}", reading, status)
 
 
 def distances_claim(correlation: Measurement, between: str) -> Claim:
@@ -91,9 +89,7 @@ def classes_claim(true: ClassView, drawn: ClassView) -> Claim:
         f"{drawn.separation:.1f} widths apart, truly {true.separation:.1f}; "
         f"agreement {drawn.agreement:.2f}, truly {true.agreement:.2f}"
     )
-    return Claim(
-        "classes", "Do classes look more separate than they are?", exaggeration, number, reading, status
-    )
+    return Claim("classes", "Do classes look more separate than they are?", exaggeration, number, reading, status)
 
 
 def gaps_claim(islands: int, unconfirmed: int) -> Claim:

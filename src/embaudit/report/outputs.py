@@ -23,7 +23,9 @@ class Destinations:
 
     def __init__(self, paths: Mapping[str, str | None], inputs: Iterable[str | None]) -> None:
         self.paths = {
-            option: STANDARD_OUTPUT if path == "/dev/stdout" else path for option, path in paths.items() if path is not None
+            option: STANDARD_OUTPUT if path == "/dev/stdout" else path
+            for option, path in paths.items()
+            if path is not None
         }
         sources = [source for source in inputs if source]
         taken: dict[str, str] = {}
@@ -71,7 +73,9 @@ def write_whole(path: str, content: bytes) -> None:
     except BrokenPipeError:
         pass  # the reader has seen enough, and the exit code still gives the verdict
     except OSError as error:
-        raise InputError(f"{path} could not be written: {error.strerror}. Free some space, or choose another path.") from None
+        raise InputError(
+            f"{path} could not be written: {error.strerror}. Free some space, or choose another path."
+        ) from None
 
 
 def _replace(target: Path, content: bytes) -> None:
@@ -90,7 +94,12 @@ def _replace(target: Path, content: bytes) -> None:
 
 
 def _is_stream(path: str) -> bool:
-    return path == STANDARD_OUTPUT or path.startswith("/dev/fd/") or path == "/dev/stderr" or (os.path.exists(path) and not os.path.isfile(path))
+    return (
+        path == STANDARD_OUTPUT
+        or path.startswith("/dev/fd/")
+        or path == "/dev/stderr"
+        or (os.path.exists(path) and not os.path.isfile(path))
+    )
 
 
 def _check(option: str, path: str, sources: list[str]) -> None:

@@ -19,7 +19,9 @@ def printable(text: str) -> str:
         return text
     joiners = "\u200c\u200d"  # part of ordinary words and emoji
     return "".join(
-        ascii(char)[1:-1] if unicodedata.category(char) in ("Cc", "Cf", "Cs", "Zl", "Zp") and char not in joiners else char
+        ascii(char)[1:-1]
+        if unicodedata.category(char) in ("Cc", "Cf", "Cs", "Zl", "Zp") and char not in joiners
+        else char
         for char in text
     )
 

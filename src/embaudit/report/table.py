@@ -26,10 +26,15 @@ def blocks(report: Report, verbose: bool, width: int) -> Iterator[Block]:
     yield [plain(line) for line in phrases.what_was_read(report)]
     agreeing = [column for column in report.columns if column.should_agree and column.scores]
     prefixes = [f"{column.name}: " if len(report.columns) > 1 else "" for column in agreeing]
-    separation = [plain(f"{prefix}{phrases.separation(column, report)}") for prefix, column in zip(prefixes, agreeing, strict=True)]
+    separation = [
+        plain(f"{prefix}{phrases.separation(column, report)}")
+        for prefix, column in zip(prefixes, agreeing, strict=True)
+    ]
     yield [_checks(report, verbose, width), *separation]
     # When most labels look wrong, the vectors or their order are at fault, and single rows say nothing.
-    rows_matter = verbose or not any(finding.severity == "fail" and finding.code != "invalid_rows" for finding in report.findings)
+    rows_matter = verbose or not any(
+        finding.severity == "fail" and finding.code != "invalid_rows" for finding in report.findings
+    )
     for prefix, column in zip(prefixes, agreeing, strict=True):
         yield _classes(column, prefix, verbose, width)
         if verbose:
@@ -40,7 +45,9 @@ def blocks(report: Report, verbose: bool, width: int) -> Iterator[Block]:
     shown = report.findings if verbose else serious[:_FEW]
     notes: Block = [findings_list(shown)] if shown else []
     if hidden := len(report.findings) - len(shown):
-        notes.append(Text(f"-v shows {count(hidden, 'more note' if shown else 'note')}, every metric and every class.", "dim"))
+        notes.append(
+            Text(f"-v shows {count(hidden, 'more note' if shown else 'note')}, every metric and every class.", "dim")
+        )
     yield [*notes, verdict_line(report.verdict, report.reason)]
 
 
@@ -56,7 +63,7 @@ def _checks(report: Report, verbose: bool, width: int) -> Table:
     if sum(max(map(len, columns[place])) + 2 for place in kept) - 2 > width and 2 in kept:
         lines = [[*line[:2], line[2].replace(" to ", ".."), *line[3:]] for line in lines]
     styles = {"PASS": "pass", "WARN": "warn", "FAIL": "fail", "UNSURE": "inconclusive", "": "info"}
-    cells_shown = [[*line[:-1], Text(line[-1], STYLES[styles[line[-1]]])] for line in lines]
+    cells_shown: list[list[str | Text]] = [[*line[:-1], Text(line[-1], STYLES[styles[line[-1]]])] for line in lines]
     return grid(
         [phrases.CHECK_HEADINGS[place] for place in kept],
         [[line[place] for place in kept] for line in cells_shown],
@@ -71,7 +78,7 @@ def _classes(column: ColumnResult, prefix: str, verbose: bool, width: int) -> Bl
         worst = [each for each in worst if each.nn_agreement != 1 or each.lost][:_FEW]
     headings = ["Rows", "Agrees", *(["Ratio", "Silh."] if verbose else [])]
     room = max((width - 8 * len(headings) - 8) // 2, 8)
-    lines = []
+    lines: list[list[str | Text]] = []
     for each in worst:
         values = [each.nn_agreement, *([each.separation_ratio, each.silhouette] if verbose else [])]
         share = f" {percent(each.confused_share)}" if each.confused_share else ""
@@ -99,7 +106,10 @@ def _suspects(column: ColumnResult, prefix: str, verbose: bool, width: int) -> B
     keys = [shortened(each.id or str(each.row), width // 5) for each in suspects]
     free = width - max(3, *(key.cell_len for key in keys)) - 6
     room = max(free // (4 if has_text and not verbose else 3 if has_text else 2), 8)
-    lines = [[key, shortened(each.label, room), shortened(each.suggested_label, room)] for key, each in zip(keys, suspects, strict=True)]
+    lines = [
+        [key, shortened(each.label, room), shortened(each.suggested_label, room)]
+        for key, each in zip(keys, suspects, strict=True)
+    ]
     headings = ["Id" if by_id else "Row", prefix + "Suspect label", "Looks like"]
     if has_text:
         left = free - sum(max(len(headings[at]), *(line[at].cell_len for line in lines)) for at in (1, 2))

@@ -22,7 +22,10 @@ def plain(text: str, style: str = "") -> Text:
 
 
 def grid(
-    headings: Sequence[str], lines: Iterable[Sequence[str | Text]], numbers: Collection[int] = (), names: Collection[int] = ()
+    headings: Sequence[str],
+    lines: Iterable[Sequence[str | Text]],
+    numbers: Collection[int] = (),
+    names: Collection[int] = (),
 ) -> Table:
     """`numbers` are aligned right. Only `names` give way, by folding, when the table is too wide."""
     table = Table(box=None, pad_edge=False, header_style="bold")

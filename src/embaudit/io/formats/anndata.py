@@ -47,13 +47,9 @@ def _matrix_pieces(file: File, path: str) -> Iterator[np.ndarray]:
             step = block_rows(matrix_shape(node.shape)[1] * node.dtype.itemsize)
             yield from (node[start : start + step] for start in range(0, len(node), step))
         elif node.attrs.get("encoding-type") == "csr_matrix":
-            yield from stored_csr(
-                node.attrs["shape"], lambda: (node["data"], node["indices"], node["indptr"])
-            ).pieces()
+            yield from stored_csr(node.attrs["shape"], lambda: (node["data"], node["indices"], node["indptr"])).pieces()
         else:
-            raise InputError(
-                f"{path!r} is neither an array nor a CSR matrix. Convert it with np.asarray or .tocsr()."
-            )
+            raise InputError(f"{path!r} is neither an array nor a CSR matrix. Convert it with np.asarray or .tocsr().")
 
 
 def _column(file: File, node: Any) -> Stored:

@@ -38,9 +38,7 @@ def open_table(file: File) -> Table:
 
 def _row_with_stray_quote(file: File, skip: int, separator: str) -> int | None:
     """pyarrow would run such a quote on to the next one, and lose the rows between them."""
-    lines = (
-        line for chunk in text.whole_lines(file, skip) for line in io.StringIO(chunk.decode(), newline="")
-    )
+    lines = (line for chunk in text.whole_lines(file, skip) for line in io.StringIO(chunk.decode(), newline=""))
     rows = 0
     try:
         for _ in python_csv.reader(lines, delimiter=separator, strict=True):
@@ -66,11 +64,7 @@ class Delimited(Table):
         values = to_column(lines).expand()
         filled = np.array([bool(value.strip()) for value in values], bool)
         findings: tuple[Finding, ...] = ()
-        if (
-            not self.named
-            and len(values) > rows
-            and _is_title(values[filled], rows, filled[-1] and len(values))
-        ):
+        if not self.named and len(values) > rows and _is_title(values[filled], rows, filled[-1] and len(values)):
             first = int(filled.argmax())
             message = f"{self.name} has one line too many, so its first, {values[first]!r}, is the header."
             findings = (Finding("header_assumed", "warn" if values[first] == "0" else "info", message),)
@@ -136,9 +130,7 @@ class Delimited(Table):
             if layout.separator == SPACES:
                 for lines in text.whole_lines(self.file, self.skip):
                     tidy = b"\n".join(b" ".join(line.split()) for line in lines.splitlines()) + b"\n"
-                    yield from csv.read_csv(
-                        pa.BufferReader(text.in_arrow_memory(tidy)), *options
-                    ).to_batches()
+                    yield from csv.read_csv(pa.BufferReader(text.in_arrow_memory(tidy)), *options).to_batches()
             else:
                 # Not closed here: the reader's own thread may still be reading ahead.
                 yield from csv.open_csv(text.open_stream(self.file, self.skip), *options)

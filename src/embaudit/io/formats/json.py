@@ -24,9 +24,7 @@ def open_table(file: File) -> Table:
     with text.open_stream(file) as stream:
         start = stream.read(BLOCK_BYTES)
     is_list = start[text.mark_length(start) :].lstrip().startswith(b"[")
-    if (re.search(r"\.(jsonl|ndjson)", file.path.lower()[-12:]) and not is_list) or _has_value_on_each_line(
-        start
-    ):
+    if (re.search(r"\.(jsonl|ndjson)", file.path.lower()[-12:]) and not is_list) or _has_value_on_each_line(start):
         return JsonLines(file)
     return _document_table(_parse(text.decode(_whole(file))), file.path)
 
@@ -60,9 +58,7 @@ class JsonLines(Table):
         schema = pa.schema([field for field in self.schema if field.name in tops])
         options = pyarrow.json.ParseOptions(explicit_schema=schema, unexpected_field_behavior="ignore")
         try:
-            parsed = pyarrow.json.read_json(
-                pa.BufferReader(text.in_arrow_memory(lines)), parse_options=options
-            )
+            parsed = pyarrow.json.read_json(pa.BufferReader(text.in_arrow_memory(lines)), parse_options=options)
         except pa.ArrowInvalid:
             return None
         table = ArrowTable(self.name, schema, lambda _: parsed.to_batches())
@@ -72,9 +68,7 @@ class JsonLines(Table):
         if not self.named:
             return table_of_value(values, self.name)
         if not all(isinstance(value, dict) for value in values):
-            raise InputError(
-                "has lines that are objects and lines that are not. Give every row the same form."
-            )
+            raise InputError("has lines that are objects and lines that are not. Give every row the same form.")
         return table_of_records(values, self.name, needed)
 
 
@@ -151,9 +145,7 @@ def _unwrapped(document: dict[str, Any]) -> Any:
         return [dict(zip(document["columns"], row, strict=True)) for row in document["data"]]
     if all(isinstance(value, dict) for value in document.values()):
         inner = list(dict.fromkeys(key for value in document.values() for key in value))
-        if all(value.keys() == set(inner) for value in document.values()) and _are_columns(
-            list(document), inner
-        ):
+        if all(value.keys() == set(inner) for value in document.values()) and _are_columns(list(document), inner):
             return [{**_id(key), **{name: each[key] for name, each in document.items()}} for key in inner]
         if _are_columns(inner, list(document)):
             return [{**_id(key), **record} for key, record in document.items()]

@@ -150,11 +150,7 @@ def _known_header(rows: list[list[str]], known: frozenset[str], width: int, one_
     """The first row that names a column, unless that name is also a value in the column."""
     for place, row in enumerate(rows[:MOST_TITLE_ROWS]):
         above, below = rows[:place], rows[place + 1 :]
-        found = [
-            at
-            for at, cell in enumerate(row)
-            if not _is_number(cell) and names.plain(cell.lstrip("#")) in known
-        ]
+        found = [at for at, cell in enumerate(row) if not _is_number(cell) and names.plain(cell.lstrip("#")) in known]
         found = [at for at in found if not any(each[at : at + 1] == [row[at]] for each in below)]
         if not found or (len(row) == 1 and not one_column):
             continue
@@ -213,15 +209,11 @@ def _is_header(row: list[str], below: list[list[str]]) -> bool:
         return True
     if not numbers:
         recurs = any(cell in cells for cell, cells in zip(row, columns, strict=True))
-        return (
-            not any(holds_numbers) and not recurs and any(len(set(cells)) < len(cells) for cells in columns)
-        )
+        return not any(holds_numbers) and not recurs and any(len(set(cells)) < len(cells) for cells in columns)
     # pandas names columns 0, 1, 2 and its index nothing
     if numbers not in ([str(first + step) for step in range(len(numbers))] for first in (0, 1)):
         return False
-    whole_rows = any(
-        all(cell.strip().lstrip("-").isdigit() for cell in each if _is_number(cell)) for each in below
-    )
+    whole_rows = any(all(cell.strip().lstrip("-").isdigit() for cell in each if _is_number(cell)) for each in below)
     is_over_text = any(_is_number(cell) and not holds for cell, holds in zip(row, holds_numbers, strict=True))
     return len(numbers) > 3 or not row[0].strip() or is_over_text or (len(numbers) > 1 and not whole_rows)
 

@@ -21,9 +21,7 @@ def open_table(file: File) -> Table:
         members = [member for member in archive.infolist() if member.filename.endswith(".npy")]
         arrays = {member.filename[:-4]: _stored(file, archive, member) for member in members}
     if {"format", "shape", "data"} <= arrays.keys():
-        return ArrayTable.bare(
-            file.path, _sparse({key: next(iter(each.pieces())) for key, each in arrays.items()})
-        )
+        return ArrayTable.bare(file.path, _sparse({key: next(iter(each.pieces())) for key, each in arrays.items()}))
     return table_of_arrays(file.path, arrays)
 
 

@@ -55,9 +55,7 @@ def _batches(file: File, metadata: pq.FileMetaData, columns: list[str]) -> Itera
 
 def _open(file: File, **options: Any) -> pq.ParquetFile:
     source = file.path if file.piped is None else pa.BufferReader(file.piped)
-    return pq.ParquetFile(
-        source, buffer_size=1 << 20, pre_buffer=False, page_checksum_verification=True, **options
-    )
+    return pq.ParquetFile(source, buffer_size=1 << 20, pre_buffer=False, page_checksum_verification=True, **options)
 
 
 def _row_bytes(file: File, metadata: pq.FileMetaData, columns: list[str], group: int) -> int:

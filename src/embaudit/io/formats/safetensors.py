@@ -35,22 +35,16 @@ def open_table(file: File) -> Table:
             )
         header = json.loads(stream.read(length))
     header.pop("__metadata__", None)
-    return table_of_arrays(
-        file.path, {key: _stored(file, 8 + length, size, each) for key, each in header.items()}
-    )
+    return table_of_arrays(file.path, {key: _stored(file, 8 + length, size, each) for key, each in header.items()})
 
 
 def _stored(file: File, start: int, size: int, entry: dict[str, Any]) -> Stored:
     name, shape, (begin, end) = entry["dtype"], tuple(entry["shape"]), entry["data_offsets"]
     dtype = np.dtype(NUMPY_TYPES.get(name) or BITS_OF_OTHER_TYPES.get(name) or _unknown(name))
     if start + end > size:
-        raise InputError(
-            f"is cut short: it needs {start + end:,} bytes, and has {size:,}. Save or copy it again."
-        )
+        raise InputError(f"is cut short: it needs {start + end:,} bytes, and has {size:,}. Save or copy it again.")
     if min(begin, *shape, 0) < 0 or end - begin != math.prod(shape) * dtype.itemsize:
-        raise InputError(
-            f"is damaged: shape {shape} does not match its {end - begin:,} bytes. Save it again."
-        )
+        raise InputError(f"is damaged: shape {shape} does not match its {end - begin:,} bytes. Save it again.")
     mapped = partial(file.array, start + begin, dtype, shape)
     if name in NUMPY_TYPES:
         return Stored(shape, kind_of(shape, dtype), lambda: [mapped()])

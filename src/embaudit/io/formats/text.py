@@ -11,9 +11,7 @@ from embaudit.io.table import File
 
 
 def open_stream(file: File, skip: int = 0) -> pa.NativeFile:
-    stream = pa.input_stream(
-        file.path if file.piped is None else in_arrow_memory(file.piped), file.compression
-    )
+    stream = pa.input_stream(file.path if file.piped is None else in_arrow_memory(file.piped), file.compression)
     stream.read(skip)
     return stream
 

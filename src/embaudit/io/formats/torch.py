@@ -41,6 +41,4 @@ def _is_vectors_and_labels(saved: Any) -> bool:
     """Whether it is the pair of `torch.save((vectors, labels), path)`."""
     if not isinstance(saved, tuple | list) or len(saved) != 2 or getattr(saved[0], "ndim", 0) < 2:
         return False
-    return isinstance(saved[1], list) or (
-        hasattr(saved[1], "shape") and saved[1].shape[1:] != saved[0].shape[1:]
-    )
+    return isinstance(saved[1], list) or (hasattr(saved[1], "shape") and saved[1].shape[1:] != saved[0].shape[1:])

@@ -1,0 +1,32 @@
+PYTHON ?= python3
+BIN := .venv/bin
+# Development uses one torch release. Choose another with, say, `make test TORCH=torch==2.11.0`.
+TORCH ?= torch==2.13.0
+
+.PHONY: demo test lint docs bench
+
+demo: .venv/core
+	$(BIN)/embaudit check sample_data/banking_minilm.npy -l sample_data/banking_labels.csv
+
+test: .venv/dev
+	$(BIN)/pytest -q -n auto
+
+lint: .venv/dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+docs: .venv/core
+	$(BIN)/python -c 'from embaudit.report.glossary import manual_page; print(manual_page(), end="")' > docs/metrics.md
+
+bench: .venv/bench
+	$(BIN)/python benchmarks/run.py $(ONLY)
+
+.venv/core: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet '$(TORCH)' --editable .
+	@touch $@
+
+.venv/dev .venv/bench: .venv/core
+	$(BIN)/pip install --quiet --editable '.[$(@F)]'
+	@touch $@
