@@ -1,0 +1,88 @@
+"""The data that benchmarks run on, made once and kept in benchmarks/data.
+
+Banking77 vectors are read from the folder that BANKING77 names, and Fashion-MNIST from Debian's
+dataset-fashion-mnist. A benchmark whose data is missing is skipped.
+"""
+
+import gzip
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+FOLDER = Path(__file__).parent / "data"
+FASHION = Path("/usr/share/datasets/fashion-mnist")
+
+
+class Missing(Exception):
+    """The message says how to get the data."""
+
+
+class Dump(NamedTuple):
+    vectors: Path
+    labels: Path
+
+
+def kept(name: str, make: Callable[[], tuple[np.ndarray, np.ndarray]]) -> Dump:
+    dump = Dump(FOLDER / f"{name}.npy", FOLDER / f"{name}.labels.npy")
+    if not dump.labels.exists():
+        FOLDER.mkdir(exist_ok=True)
+        for path, values in zip(dump, make(), strict=True):
+            np.save(path, values)
+    return dump
+
+
+def banking(name: str = "minilm") -> Dump:
+    """`name` is minilm, e5, test_minilm, test_minilm12 or test_distilbert."""
+
+    def make() -> tuple[np.ndarray, np.ndarray]:
+        import pyarrow.parquet as pq
+
+        folder = Path(os.environ.get("BANKING77", FOLDER))
+        if not (vectors := folder / f"banking77_{name}.npy").exists():
+            raise Missing(f"set BANKING77 to a folder that has {vectors.name}")
+        labels = pq.read_table(folder / f"banking77_{'test_' * name.startswith('test')}labels.parquet")["label"]
+        return np.load(vectors), np.unique(labels.to_numpy(), return_inverse=True)[1]
+
+    return kept(f"banking_{name}", make)
+
+
+def fashion(rows: int = 70_000) -> Dump:
+    def read(kind: str, header: int) -> np.ndarray:
+        if not FASHION.exists():
+            raise Missing("install Debian's dataset-fashion-mnist")
+        parts = [gzip.decompress((FASHION / f"{split}-{kind}-ubyte.gz").read_bytes()) for split in ("train", "t10k")]
+        return np.concatenate([np.frombuffer(part, np.uint8, offset=header) for part in parts])
+
+    def make() -> tuple[np.ndarray, np.ndarray]:
+        pixels, labels = read("images-idx3", 16).reshape(-1, 784), read("labels-idx1", 8)
+        return pixels[:rows].astype(np.float32), labels[:rows].astype(np.int64)
+
+    return kept(f"fashion_{rows}", make)
+
+
+def made(kind: str, rows: int, dims: int, classes: int = 100) -> Dump:
+    """`kind` is noise, clusters, copies, huge_dimensions or uneven_norms."""
+
+    def make() -> tuple[np.ndarray, np.ndarray]:
+        random = np.random.default_rng(0)
+        labels = random.permutation(rows) % classes
+        vectors = random.standard_normal((rows, dims), np.float32)
+        if kind != "noise":  # overlapping classes, with a spectrum that falls off as a trained model's does
+            vectors += random.standard_normal((classes, dims), np.float32)[labels]
+            vectors /= np.sqrt(1 + np.arange(dims, dtype=np.float32) / 8)
+            rotation = np.linalg.qr(random.standard_normal((dims, dims)))[0].astype(np.float32)
+            for start in range(0, rows, 10_000):
+                vectors[start : start + 10_000] @= rotation
+        if kind == "copies":
+            chosen = random.zipf(1.2, rows) % rows
+            return vectors[chosen], labels[chosen]
+        if kind == "huge_dimensions":
+            vectors[:, :3] *= 40
+        if kind == "uneven_norms":
+            vectors *= np.exp(random.standard_normal((rows, 1), np.float32))
+        return vectors, labels
+
+    return kept(f"{kind}_{rows}x{dims}_{classes}", make)
