@@ -1,0 +1,57 @@
+"""Make the sample data.
+
+python sample_data/make.py TEST_CSV      needs transformers, and downloads two models
+
+TEST_CSV is the Banking77 test split, with the columns text and category.
+"""
+
+import csv
+import sys
+from pathlib import Path
+
+import numpy as np
+import torch
+from transformers import AutoModel, AutoTokenizer
+
+HERE = Path(__file__).parent
+MODELS = {"minilm": "sentence-transformers/all-MiniLM-L6-v2", "distilbert": "distilbert/distilbert-base-uncased"}
+
+
+def embed(model_name: str, texts: list[str]) -> np.ndarray:
+    """Mean-pooled, unit-length vectors."""
+    tokenizer, model = AutoTokenizer.from_pretrained(model_name), AutoModel.from_pretrained(model_name)
+    order = np.argsort([len(text) for text in texts], kind="stable")
+    vectors = np.empty((len(texts), model.config.hidden_size), np.float32)
+    for rows in np.array_split(order, len(texts) // 64):
+        batch = tokenizer([texts[row] for row in rows], padding=True, truncation=True, return_tensors="pt")
+        with torch.inference_mode():
+            sums = (model(**batch).last_hidden_state * batch["attention_mask"][..., None]).sum(dim=1)
+        vectors[rows] = torch.nn.functional.normalize(sums).numpy()
+    return vectors
+
+
+def make_banking(test_csv: str) -> None:
+    with open(test_csv, newline="", encoding="utf-8") as file:
+        records = list(csv.DictReader(file))
+    intents = sorted({record["category"] for record in records})[::2]
+    kept = {row: record for row, record in enumerate(records) if record["category"] in intents}
+    with open(HERE / "banking_labels.csv", "w", newline="", encoding="utf-8") as file:
+        lines = [("id", "label"), *((f"test-{row}", record["category"]) for row, record in kept.items())]
+        csv.writer(file, lineterminator="\n").writerows(lines)
+    for name, model in MODELS.items():
+        vectors = embed(model, [record["text"] for record in kept.values()])
+        np.save(HERE / f"banking_{name}.npy", vectors.astype(np.float16))
+    np.save(HERE / "banking_truncated.npy", np.load(HERE / "banking_minilm.npy")[:, :4])
+
+
+def make_planted() -> None:
+    random = np.random.default_rng(0)
+    labels = np.arange(900) % 3
+    vectors = 10 * np.eye(3, 8)[labels] + random.normal(size=(len(labels), 8))
+    np.save(HERE / "planted.npy", vectors.astype(np.float32))
+    np.save(HERE / "planted_labels.npy", labels)
+
+
+if __name__ == "__main__":
+    make_planted()
+    make_banking(sys.argv[1])
