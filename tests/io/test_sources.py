@@ -148,7 +148,7 @@ def test_a_full_disk_is_an_input_error(dump, monkeypatch):
             raise OSError(errno.ENOSPC, "No space left on device")
 
     np.savez("e.npz", dump.vectors)
-    monkeypatch.setattr(tempfile, "TemporaryFile", Full)
+    monkeypatch.setattr(tempfile, "TemporaryFile", lambda dir: Full())
     assert load_vectors("e.npz").shape == (40, 6)
     with pytest.raises(InputError, match=r"No space.*TMPDIR"):
         load("e.npz", need_labels=False, spill_over=10)

@@ -138,6 +138,6 @@ def table_of_arrays(name: str, arrays: Mapping[str, Stored]) -> ArrayTable:
 
 def _without_class_lists(arrays: Mapping[str, Stored]) -> Mapping[str, Stored]:
     """Drop a short `classes` beside `labels`: it lists the classes, and is not a column."""
-    lengths = {key: max(arrays[key].shape, default=0) for key in names.usual(arrays, names.LABEL)}
+    lengths = {key: max(arrays[key].shape, default=0) for key in arrays if names.usual([key], names.LABEL)}
     longest = max(lengths.values(), default=0)
     return {key: stored for key, stored in arrays.items() if 2 * lengths.get(key, longest) >= longest}

@@ -82,6 +82,8 @@ def to_column(chunks: Sequence[pa.Array]) -> Column:
     """One column from its chunks. A text that many rows share becomes a Python string only once."""
     if not any(map(len, chunks)):
         return Column(np.empty(0, object))
+    if getattr(chunks[0].type, "extension_name", None) == "arrow.uuid":
+        return Column(objects([each and str(each) for chunk in chunks for each in chunk.to_pylist()]))
     whole = pa.chunked_array([_storage(chunk) for chunk in chunks])
     if _is_string(whole.type) and len(whole) > FEW_ROWS:
         whole = whole.cast(pa.large_string()).dictionary_encode()
@@ -99,6 +101,13 @@ def _one_dictionary(whole: pa.ChunkedArray) -> pa.ChunkedArray:
     if all(chunk.dictionary.equals(first) for chunk in whole.chunks):
         return whole
     return whole.cast(pa.dictionary(pa.int64(), first.type)).unify_dictionaries()
+
+
+def starts_with_ink(cells: pa.StringArray) -> bool:
+    """Whether no cell is empty or starts with a space, found without importing pyarrow.compute."""
+    _, offsets, data = cells.buffers()
+    bounds = np.frombuffer(offsets, np.int32, len(cells) + 1, 4 * cells.offset)
+    return bool(np.diff(bounds).all() and (np.frombuffer(data or b"", np.uint8)[bounds[:-1]] > ord(" ")).all())
 
 
 def _plain_column(array: pa.Array) -> Column:

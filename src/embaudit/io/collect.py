@@ -1,15 +1,12 @@
 """Gathering a table's blocks into one array, in memory or in a temporary file."""
 
-import tempfile
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from typing import IO
+from collections.abc import Sequence
 
 import numpy as np
 
 from embaudit.errors import InputError
-from embaudit.io.limits import block_rows
 from embaudit.io.matrix import check_dims, nullable, ragged
+from embaudit.io.spill import Spill
 from embaudit.io.table import Column, Table, reading
 
 
@@ -45,8 +42,7 @@ class _Gatherer:
     """Keeps a lone block as it is, and copies several into a store of a type that holds them all."""
 
     def __init__(self, table: Table, spill_over: int | None) -> None:
-        self.expected_rows = table.rows or 0
-        self.in_memory = table.in_memory
+        self.table = table
         self.spill_over = spill_over
         self.rows = 0
         self.dims = 0
@@ -74,9 +70,11 @@ class _Gatherer:
         if not self.dims:
             raise InputError(f"all {self.rows:,} of its vectors are null or empty.")
         first = self.first
-        if first is not None and _is_ready(first) and (self.in_memory or self._may_stay(first)):
+        if first is not None and _is_ready(first) and (self.table.in_memory or self._may_stay(first)):
             return first
         self._store_first()
+        if spill := self._stored().spill:
+            self.table.findings += spill.findings()
         return self._stored().array()
 
     def close(self) -> None:
@@ -104,9 +102,9 @@ class _Gatherer:
     def _write(self, block: np.ndarray) -> None:
         old = self.store
         dtype = _native(block.dtype if old is None else np.promote_types(old.dtype, block.dtype))
-        rows = max(self.expected_rows, len(block) + (old.rows if old else 0))
+        rows = max(self.table.rows or 0, len(block) + (old.rows if old else 0))
         on_disk = self._too_large(rows * self.dims * dtype.itemsize)
-        if old is None or dtype != old.dtype or on_disk != (old.file is not None):
+        if old is None or dtype != old.dtype or on_disk != (old.spill is not None):
             self.store = _Store(dtype, self.dims, rows, on_disk)
             if old:
                 self.store.append(old.array())
@@ -120,44 +118,27 @@ class _Store:
     def __init__(self, dtype: np.dtype, dims: int, capacity: int, on_disk: bool) -> None:
         self.dtype, self.dims, self.rows = dtype, dims, 0
         self.memory = np.empty((0 if on_disk else capacity, dims), dtype)
-        with _temporary_space():
-            self.file: IO[bytes] | None = tempfile.TemporaryFile() if on_disk else None  # noqa: SIM115
+        self.spill = Spill() if on_disk else None
 
     def append(self, block: np.ndarray) -> None:
         end = self.rows + len(block)
-        if self.file is None:
+        if self.spill is None:
             if end > len(self.memory):
                 self.memory.resize((end + end // 8, self.dims), refcheck=False)
             self.memory[self.rows : end] = block
         else:
-            step = block_rows(self.dims * self.dtype.itemsize)
-            with _temporary_space():
-                for start in range(0, len(block), step):
-                    self.file.write(np.ascontiguousarray(block[start : start + step], self.dtype).data)
-                self.file.flush()
+            self.spill.write(block, self.dtype)
         self.rows = end
 
     def array(self) -> np.ndarray:
-        if self.file is not None:
-            return np.memmap(self.file, self.dtype, "r", shape=(self.rows, self.dims))
+        if self.spill:
+            return np.memmap(self.spill.file, self.dtype, "r", shape=(self.rows, self.dims))
         self.memory.resize((self.rows, self.dims), refcheck=False)
         return self.memory
 
     def close(self) -> None:
-        if self.file is not None:
-            with _temporary_space():
-                self.file.close()
-
-
-@contextmanager
-def _temporary_space() -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise InputError(
-            f"its vectors do not fit in memory and cannot be written to {tempfile.gettempdir()} "
-            f"({error.strerror}). Free some space there, or set TMPDIR to a larger disk."
-        ) from error
+        if self.spill:
+            self.spill.close()
 
 
 def _native(dtype: np.dtype) -> np.dtype:

@@ -18,12 +18,15 @@ def keys_of(ids: Column) -> Keys:
     return spell(ids.expand().tolist())
 
 
-def are_row_ids(ours: Keys, theirs: Keys, trust_numbers: bool) -> bool:
+def are_row_ids(ours: Keys, theirs: Keys, trust_numbers: bool, whole: bool) -> bool:
     """Whether two columns tell the same rows apart, as `image_id` may and `patient_id` may not.
 
-    Any two counters overlap, so numbers show nothing unless the columns' names agree.
+    Any two counters overlap, so numbers show nothing unless the columns' names agree. With `whole`, one
+    must hold all of the other.
     """
     one, other = set(ours), set(theirs)
+    if whole and not (one <= other or other <= one):
+        return False
     shared = [key for key in one & other if key and (trust_numbers or not key.isdigit())]
     return len(one) == len(ours) and len(other) == len(theirs) and bool(shared)
 

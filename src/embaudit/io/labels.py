@@ -19,7 +19,7 @@ from embaudit.model import Finding, Labels
 MOST_FRACTIONAL_CLASSES = 20  # half-star ratings are classes; more distinct fractions are a measurement
 
 _WRITTEN_NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.0+|\.[0-9]+[eE][-+][0-9]{2})?")
-_DECIMAL = re.compile(r"-?[0-9]+(\.[0-9]+)?([eE][-+]?[0-9]+)?")
+_DECIMAL = re.compile(r"-?[0-9]+([.,][0-9]+)?([eE][-+]?[0-9]+)?")
 _WRITTEN_LIST = re.compile(r"""\[\s*('[^']*'|"[^"]*"|[0-9.]+)([\s,]+('[^']*'|"[^"]*"|[0-9.]+))+\s*\]""")
 
 
@@ -44,7 +44,7 @@ def check_classes(labels: Labels, column: Column) -> list[Finding]:
     classes = labels.classes
     if any(map(_WRITTEN_LIST.fullmatch, classes)):
         raise _multi_label(labels.name)
-    if any("." in each for each in classes) and all(map(_DECIMAL.fullmatch, classes)):
+    if any("." in each or "," in each for each in classes) and all(map(_DECIMAL.fullmatch, classes)):
         are_codes = any(isinstance(value, str) for value in column.values[:100].flat)  # such as "250.01"
         many = len(classes) > MOST_FRACTIONAL_CLASSES and not are_codes
         if many or len(classes) > np.count_nonzero(labels.codes >= 0) / 2:

@@ -34,7 +34,7 @@ def check_dims(dims: int) -> None:
 def not_pooled(what: str) -> InputError:
     return InputError(
         f"has {what}: several vectors for each row, such as one for each token. "
-        "Pool them into one, for example with a mean."
+        "Pool them into one, for example with a mean. If they are batches of rows, concatenate them."
     )
 
 

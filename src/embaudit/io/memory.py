@@ -9,7 +9,7 @@ import numpy as np
 from embaudit.errors import InputError
 from embaudit.io.arrays import ArrayTable, Stored, objects, table_of_array, table_of_arrays
 from embaudit.io.limits import MAX_NESTING
-from embaudit.io.sparse import stored_csr
+from embaudit.io.sparse import stored_sparse
 from embaudit.io.table import Table, check_header, reading
 
 
@@ -69,8 +69,7 @@ def to_stored(value: Any) -> Stored:
     if _is(value, "torch", "Tensor") and _needs_widening(value):
         return Stored.converted(tuple(value.shape), lambda: value, _tensor_array)
     if hasattr(value, "tocsr"):
-        rows = value.tocsr()
-        return stored_csr(rows.shape, lambda: (rows.data, rows.indices, rows.indptr))
+        return stored_sparse(value)
     return Stored.of(_array(value))
 
 

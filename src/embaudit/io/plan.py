@@ -59,7 +59,21 @@ def make_plan(main: Table, beside: Table | None, columns: Columns, need_labels: 
         ours, theirs = _keys(main, own_id, taken[main]), _keys(beside, their_id, taken[beside])
         pairs = [(one, other) for one in ours for other in theirs]
         pairs.sort(key=lambda pair: names.plain(pair[0][1]) != names.plain(pair[1][1]))
+        pairs += [pair for pair in _namesakes(main, beside, {*vector, *taken[beside]}) if pair not in pairs]
     return Plan(vector, list(dict.fromkeys(labels)), group, text, own_id, their_id, pairs)
+
+
+def _namesakes(main: Table, beside: Table, taken: set[str | None]) -> list[tuple[Place, Place]]:
+    """Columns that both tables have, such as `sku`. Texts come last, since they are the slowest to compare."""
+    if not (main.named and beside.named):
+        return []
+    shared = [
+        name
+        for name, kind in main.fields.items()
+        if name not in taken and {kind, beside.fields.get(name)} <= {"text", "integer", "index"}
+    ]
+    shared.sort(key=lambda name: bool(names.usual([name], names.TEXT)))
+    return [((main, name), (beside, name)) for name in shared[:MOST_KEYS]]
 
 
 def _keys(table: Table, known: Place | None, taken: set[str | None]) -> list[Place]:

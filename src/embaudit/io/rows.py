@@ -1,5 +1,6 @@
 """Columns of either table in the order of the vectors: matched by id if both have one, else by position."""
 
+from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from embaudit.io import join, names
 from embaudit.io.collect import read_columns
 from embaudit.io.memory import table_in_memory
 from embaudit.io.plan import Place, Plan
+from embaudit.io.shards import Shards
 from embaudit.io.table import Column, FileError, Table
 from embaudit.model import Finding
 
@@ -35,11 +37,11 @@ class Rows:
         for one, other in plan.possible_ids:
             keys = join.keys_of(self.column(one)), join.keys_of(self.read[other])
             same_name = names.plain(one[1]) == names.plain(other[1]) and not names.is_index(one[1])
-            if join.are_row_ids(*keys, trust_numbers=same_name):
+            if join.are_row_ids(*keys, trust_numbers=same_name, whole=not (_is_key(one) and _is_key(other))):
                 self.key = one
                 self._join(*keys)
                 return
-            if keys[0] != keys[1] and set(keys[0]) == set(keys[1]):
+            if keys[0] != keys[1] and Counter(keys[0]) == Counter(keys[1]):
                 doubtful.append(other)
         if plan.their_id and join.are_shuffled_positions(self.read[plan.their_id]):
             doubtful.append(plan.their_id)
@@ -79,15 +81,25 @@ class Rows:
         self.findings += findings
 
     def _pair_by_position(self, doubtful: list[Place]) -> None:
-        if self.main.partitioned != self.beside.partitioned:
-            partitioned = self.main if self.main.partitioned else self.beside
+        if self.main.reordered != self.beside.reordered:
+            table = self.main if self.main.reordered else self.beside
             raise InputError(
-                f"{partitioned.name} is partitioned, which reorders its rows, so they cannot be paired with "
+                f"{table.name} {table.reordered}, which reorders its rows, so they cannot be paired with "
                 "another file's by position. Give both an id column."
             )
+        if isinstance(self.main, Shards) and isinstance(self.beside, Shards):
+            self.findings += self.main.misaligned_with(self.beside)
         if doubtful:
             message = (
                 f"Rows were paired by position, yet {doubtful[0][1]!r} in {self.beside.name} suggests "
                 "another order. If its rows were shuffled, sort them back or give both files an id column."
             )
             self.findings.append(Finding("row_order", "warn", message))
+
+
+def _is_key(place: Place) -> bool:
+    """Whether its name or its place says that the column identifies rows."""
+    table, name = place
+    if names.usual([name], names.TEXT):
+        return False
+    return table.fields[name] == "index" or names.may_be_key(name) or bool(names.usual([name], names.ID))

@@ -4,6 +4,7 @@ import glob
 import importlib
 import math
 import os
+import re
 import sys
 from collections.abc import Collection, Iterator
 from pathlib import Path
@@ -16,7 +17,8 @@ from embaudit.io.limits import MAX_NESTING, MAX_PIPE_BYTES
 from embaudit.io.memory import table_in_memory
 from embaudit.io.names import listing, natural_key
 from embaudit.io.shards import Partition, Shards
-from embaudit.io.table import File, Table, reading
+from embaudit.io.table import File, FileError, NoRows, Table, reading
+from embaudit.model import Finding
 
 # Files that tools leave beside shards, besides those that start with a dot or an underscore.
 MARKERS = frozenset(
@@ -31,6 +33,8 @@ MARKERS = frozenset(
         "requirements.txt",
     ]
 )
+_BARE_SHARD = re.compile(r"(part-)?[0-9][\w-]*")  # Hadoop, Hive and Athena give their shards no extension
+_FAMILY = re.compile(r"[a-f]*[0-9]")  # what a name has before its number or its hash is the same in every shard
 
 
 def path_of(source: Any) -> str | None:
@@ -59,11 +63,36 @@ def open_source(
         return _open_file(path, expected_names, memory), (path,)
     with reading(path):
         files = _shard_files(path, {os.path.realpath(each) for each in skip})
-    shards = [_open_file(file, expected_names, memory / len(files)) for file in files]
-    partitions = [_partition(file, path) for file in files]
-    if len(shards) == 1 and not partitions[0]:
-        return shards[0], tuple(files)
-    return Shards(path, shards, partitions), tuple(files)
+    shards = []
+    for file in files:
+        try:
+            shards.append(_open_file(file, expected_names, memory / len(files)))
+        except FileError as error:
+            if not isinstance(error.__cause__, NoRows) or (file == files[-1] and not shards):
+                raise
+    partitions = [_partition(shard.name, path) for shard in shards]
+    table = shards[0] if len(shards) == 1 and not partitions[0] else Shards(path, shards, partitions)
+    table.findings += tuple(_doubts(path, files, [shard.name for shard in shards]))
+    return table, tuple(files)
+
+
+def _doubts(path: str, files: list[str], with_rows: list[str]) -> Iterator[Finding]:
+    if empty := sorted({*files} - {*with_rows}, key=natural_key):
+        yield Finding(
+            "empty_shards", "info", f"Shards in {path} have no rows: {listing(map(os.path.basename, empty), 3)}."
+        )
+    if not os.path.isdir(path):
+        return  # a glob is the user's own choice of files
+    families = {}
+    for file in with_rows:
+        name = "/".join(part for part in Path(file).relative_to(path).parts if "=" not in part)
+        families[_FAMILY.split(name)[0]] = name
+    if len(families) > 1:
+        message = (
+            f"{path} was read as one table, but its files are not named like shards of one dump: "
+            f"{listing(families.values(), 3)}. For one split or one model, name its file, folder or glob."
+        )
+        yield Finding("mixed_shards", "warn", message)
 
 
 def _open_file(path: str, expected_names: tuple[str, ...], memory: float) -> Table:
@@ -72,9 +101,9 @@ def _open_file(path: str, expected_names: tuple[str, ...], memory: float) -> Tab
         compression = formats.COMPRESSION_BY_SUFFIX.get(Path(path).suffix.lower())
         file = File(path, piped, compression, expected_names, memory)
         with file.open() as stream:
-            start = stream.read(64)
+            start = stream.read(512)
         if not start:
-            raise InputError("is empty (0 bytes).")
+            raise (NoRows if _reader_for(path) in formats.TEXT_READERS else InputError)("is empty (0 bytes).")
         if start.startswith(b"version https://git-lfs"):
             raise InputError("is a Git LFS pointer, not the data. Fetch the data with `git lfs pull`.")
         reader = _reader_for(path) or _reader_by_content(path, start)
@@ -103,11 +132,16 @@ def _reader_by_content(path: str, start: bytes) -> str:
     suffix = Path(path).suffix.lower()
     if suffix in (".pkl", ".pickle", ".joblib"):
         raise InputError("is a pickle, and reading one can run code. Save it with np.save or to_parquet.")
-    if suffix:
+    if start.startswith(b"PK"):
+        found = [reader for member, reader in formats.READER_BY_ZIP_MEMBER.items() if member in start[:200]]
+    else:
+        found = [reader for first, reader in formats.READER_BY_FIRST_BYTES.items() if start.startswith(first)]
+    if found:
+        return found[0]
+    if suffix not in formats.OTHER_TEXT_SUFFIXES:
         known = " ".join(formats.READER_BY_SUFFIX)
         raise InputError(f"{suffix} files are not read. Save it as one of: {known}.")
-    found = (reader for first, reader in formats.READER_BY_FIRST_BYTES.items() if start.startswith(first))
-    return next(found, "delimited")
+    return "delimited"
 
 
 def _shard_files(path: str, skip: set[str]) -> list[str]:
@@ -118,7 +152,8 @@ def _shard_files(path: str, skip: set[str]) -> list[str]:
     elif not (matches := glob.glob(path, recursive=True)):
         raise InputError("no file matches this pattern.")
     found = {file for each in matches for file in (_walk(each) if os.path.isdir(each) else [each])}
-    files = [file for file in found if is_dump(file) and os.path.realpath(file) not in skip]
+    found = {file for file in found if os.path.realpath(file) not in skip}
+    files = [*filter(is_dump, found)] or [file for file in found if _BARE_SHARD.fullmatch(os.path.basename(file))]
     # Beside binary shards, text files are notes and settings; and so are .json and .txt beside other text.
     binary = [file for file in files if _reader_for(file) not in formats.TEXT_READERS]
     files = binary or [file for file in files if not file.lower().endswith((".json", ".txt"))] or files

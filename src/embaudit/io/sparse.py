@@ -11,6 +11,14 @@ from embaudit.io.limits import block_rows
 from embaudit.io.matrix import matrix_shape
 
 
+def stored_sparse(matrix: Any) -> Stored:
+    """Any of SciPy's sparse matrices."""
+    if hasattr(matrix, "check_format"):
+        matrix.check_format()  # converting trusts the indices
+    rows = matrix.tocsr()
+    return stored_csr(rows.shape, lambda: (rows.data, rows.indices, rows.indptr))
+
+
 def stored_csr(shape: Sequence[int] | np.ndarray, parts: Callable[[], tuple[Any, Any, Any]]) -> Stored:
     """`parts` gives the values, the dimension of each and where each row starts."""
     lengths = tuple(map(int, shape))

@@ -23,6 +23,10 @@ class FileError(InputError):
     """An input error whose message already names its file."""
 
 
+class NoRows(InputError):
+    """A text file without rows. Among shards that is no fault: Spark writes one for an empty partition."""
+
+
 @contextmanager
 def reading(name: str) -> Iterator[None]:
     """Name the file in any failure. Libraries raise errors of almost every type on a damaged file."""
@@ -141,7 +145,7 @@ class Table(ABC):
     rows: int | None = None  # where it is known before reading
     named: bool = True  # False where the field names are made up: a bare array, a file with no header
     in_memory: bool = False  # its arrays are held anyway, so writing them to disk would save nothing
-    partitioned: bool = False  # its rows were sorted into folders, and are not in their first order
+    reordered: str | None = None  # why its rows are not in the order that they were saved in
     findings: tuple[Finding, ...] = ()
 
     def blocks(self, vector: Sequence[str], columns: Sequence[str]) -> Iterator[Block]:

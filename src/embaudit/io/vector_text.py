@@ -12,7 +12,8 @@ from embaudit.io.arrow import list_matrix
 from embaudit.io.matrix import RowError, not_pooled
 
 _DECORATION = r"(np\.)?(array|tensor|u?int\d+|float\d+)\(|,\s*[a-z_]+=.*$"
-_SEPARATORS = bytes.maketrans(b"[](){},;", b" " * 8)
+_SEPARATORS = bytes.maketrans(b"[](){},;|\"'", b" " * 11)
+_DECIMAL_COMMA = r"\d,\d+([eE][-+]?\d+)?(;| +[-+\d])"  # where something else separates the numbers
 
 
 def parse_strings(rows: Iterable[Any]) -> np.ndarray:
@@ -37,6 +38,10 @@ def parse_column(cells: pa.Array) -> np.ndarray:
             "has a vector that is cut short: its bracket is never closed. A spreadsheet "
             "does that to long cells. Save the vectors again, as Parquet or .npy.",
         )
+    if _first_with(cells, _DECIMAL_COMMA) is not None:
+        cells = pc.replace_substring_regex(cells, r"(\d),(\d)", r"\1.\2")
+    if _first_with(cells, "null|None") is not None:  # as JSON writes NaN
+        cells = pc.replace_substring_regex(cells, "null|None", "nan")
     words = pc.ascii_split_whitespace(_spaced(cells))
     try:
         numbers = words.values.cast(pa.float64())
@@ -56,5 +61,5 @@ def _spaced(cells: pa.Array) -> pa.Array:
     text = pa.py_buffer((data.to_pybytes() if data else b"").translate(_SEPARATORS))
     cells = pa.Array.from_buffers(cells.type, len(cells), [validity, offsets, text], offset=cells.offset)
     cells = pc.ascii_trim_whitespace(cells)
-    is_null = pc.match_substring_regex(cells, r"^(|nan|NaN|NA|None|null|NULL)$")
+    is_null = pc.match_substring_regex(cells, r"^(|nan|NaN|NA|NULL)$")
     return pc.if_else(is_null, pa.nulls(len(cells), cells.type), cells)

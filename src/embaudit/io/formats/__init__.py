@@ -14,10 +14,11 @@ READER_BY_SUFFIX = {
 TEXT_READERS = ("delimited", "json")
 COMPRESSION_BY_SUFFIX = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}  # of text formats
 
-# A pipe has no name to go by. One that starts with none of these is delimited text.
+# For a pipe, or a file with any other name.
+OTHER_TEXT_SUFFIXES = ("", ".dat", ".data", ".emb", ".label", ".labels", ".lst", ".out", ".vec")
+READER_BY_ZIP_MEMBER = {b"/data.pkl": "torch", b".npy": "npz"}
 READER_BY_FIRST_BYTES = {
     b"\x93NUMPY": "npy",
-    b"PK\x03\x04": "npz",
     b"PAR1": "parquet",
     b"ARROW1": "ipc",
     b"\xff\xff\xff\xff": "ipc",

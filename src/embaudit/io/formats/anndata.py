@@ -11,13 +11,13 @@ from embaudit.errors import InputError
 from embaudit.io.arrays import ArrayTable, Stored, kind_of
 from embaudit.io.limits import block_rows
 from embaudit.io.matrix import matrix_shape
-from embaudit.io.sparse import stored_csr
+from embaudit.io.sparse import stored_csr, stored_sparse
 from embaudit.io.table import Column, File, Table
 
 try:
     import h5py
 except ImportError as error:
-    raise InputError("reading .h5ad needs an extra: pip install 'embaudit[anndata]'") from error
+    raise InputError("reading .h5ad needs the h5py library: pip install h5py") from error
 
 
 def open_table(file: File) -> Table:
@@ -37,6 +37,8 @@ def _matrix(file: File, node: Any) -> Stored:
     pieces = partial(_matrix_pieces, file, node.name)
     if isinstance(node, h5py.Dataset):
         return Stored(node.shape or (), kind_of(node.shape or (), node.dtype), pieces)
+    if "column-order" in node.attrs:  # a data frame
+        return Stored((len(node[node.attrs["_index"]]), len(node.attrs["column-order"])), "vector", pieces)
     return Stored(tuple(node.attrs.get("shape", ())), "vector" if "shape" in node.attrs else "other", pieces)
 
 
@@ -48,8 +50,15 @@ def _matrix_pieces(file: File, path: str) -> Iterator[np.ndarray]:
             yield from (node[start : start + step] for start in range(0, len(node), step))
         elif node.attrs.get("encoding-type") == "csr_matrix":
             yield from stored_csr(node.attrs["shape"], lambda: (node["data"], node["indices"], node["indptr"])).pieces()
+        elif node.attrs.get("encoding-type") == "csc_matrix":
+            from scipy.sparse import csc_array
+
+            parts = node["data"][:], node["indices"][:], node["indptr"][:]
+            yield from stored_sparse(csc_array(parts, shape=tuple(node.attrs["shape"]))).pieces()
+        elif "column-order" in node.attrs:
+            yield np.stack([node[name][:] for name in node.attrs["column-order"]], axis=1)
         else:
-            raise InputError(f"{path!r} is neither an array nor a CSR matrix. Convert it with np.asarray or .tocsr().")
+            raise InputError(f"{path!r} is not a matrix. Convert it with np.asarray.")
 
 
 def _column(file: File, node: Any) -> Stored:

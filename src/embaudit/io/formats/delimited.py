@@ -10,12 +10,11 @@ from itertools import islice
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from pyarrow import csv
 
 from embaudit.errors import InputError
 from embaudit.io.arrays import ArrayTable, Stored
-from embaudit.io.arrow import to_column, to_matrices
+from embaudit.io.arrow import starts_with_ink, to_column, to_matrices
 from embaudit.io.formats import text
 from embaudit.io.formats.layout import NULLS, SPACES, Layout, find_layout
 from embaudit.io.matrix import rows_from
@@ -95,6 +94,8 @@ class Delimited(Table):
         cells = batch.column(name)
         if name not in self.layout.padded:
             return cells
+        import pyarrow.compute as pc
+
         return pc.replace_substring_regex(pc.utf8_trim_whitespace(cells), '^"(.*)"$', r"\1")
 
     def _without_empty_rows(self, batch: pa.RecordBatch, dims: Sequence[str]) -> pa.RecordBatch:
@@ -102,6 +103,10 @@ class Delimited(Table):
         others = self.fields.keys() - dims
         if not others or len(self.fields) == 1:
             return batch
+        if any(starts_with_ink(batch.column(name)) for name in others):
+            return batch
+        import pyarrow.compute as pc
+
         filled = None
         for name in (*others, *dims):
             column = batch.column(name)
@@ -175,4 +180,5 @@ def _parse_options(separator: str, quoted: bool, keep_blank: bool) -> csv.ParseO
 
 
 def _skip_if_blank(row: csv.InvalidRow) -> str:
-    return "error" if row.text.strip(" \t,;|\x1a") else "skip"
+    is_comment = row.text.startswith("# ") and row.actual_columns < row.expected_columns  # np.savetxt's footer
+    return "skip" if is_comment or not row.text.strip(" \t,;|\x1a") else "error"

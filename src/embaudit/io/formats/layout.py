@@ -9,10 +9,9 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
-from embaudit.errors import InputError
 from embaudit.io import names
 from embaudit.io.limits import MAX_LINE_BYTES
-from embaudit.io.table import Kind, check_header, check_width
+from embaudit.io.table import Kind, NoRows, check_header, check_width
 
 SPACES = " "  # any run of spaces and tabs
 ONE_COLUMN = "\x1f"
@@ -56,7 +55,7 @@ def find_layout(text: str, expected_names: Sequence[str], is_csv: bool) -> Layou
     header, first = _header_and_first_row(sample)
     rows = [row for row in sample.rows[first:] if len(row) == sample.width]
     if not rows and first == len(sample.rows):
-        raise InputError("is empty: it has a header and no rows.")
+        raise NoRows("is empty: it has a header and no rows.")
     columns = list(zip(*rows, strict=True)) or [()] * sample.width
     titles = [f"column{place + 1}" for place in range(sample.width)] if header is None else _titles(header)
     kinds = [_kind(cells, title) for title, cells in zip(titles, columns, strict=True)]
@@ -118,7 +117,7 @@ def _sample(text: str, separator: str, known: frozenset[str]) -> _Sample:
         quoted = separator not in ("\t", ONE_COLUMN)
         found = list(_rows(text, separator, quoted, strict=False))
     if not found:
-        raise InputError("is empty: it has no rows.")
+        raise NoRows("is empty: it has no rows.")
     rows, ends = [row for row, _ in found], [end for _, end in found]
     widths = Counter(map(len, rows))
     width = max(widths, key=lambda each: (widths[each], each))
@@ -211,7 +210,8 @@ def _is_header(row: list[str], below: list[list[str]]) -> bool:
         recurs = any(cell in cells for cell, cells in zip(row, columns, strict=True))
         return not any(holds_numbers) and not recurs and any(len(set(cells)) < len(cells) for cells in columns)
     # pandas names columns 0, 1, 2 and its index nothing
-    if numbers not in ([str(first + step) for step in range(len(numbers))] for first in (0, 1)):
+    counted = numbers[:6]  # frames put side by side each count from the start
+    if counted not in ([str(first + step) for step in range(len(counted))] for first in (0, 1)):
         return False
     whole_rows = any(all(cell.strip().lstrip("-").isdigit() for cell in each if _is_number(cell)) for each in below)
     is_over_text = any(_is_number(cell) and not holds for cell, holds in zip(row, holds_numbers, strict=True))

@@ -93,12 +93,20 @@ def _from_buffer(data: bytes, type: _Type, shape: tuple[int, ...], order: str) -
     return array
 
 
+def _string_type(*_: Any) -> _Type:
+    """NumPy's StringDType, whose arrays are saved as object arrays are."""
+    type = _Type("O8")
+    type.state = (3, "|")
+    return type
+
+
 _STAND_INS: dict[str, Callable[..., Any] | None] = {
     "numpy.ndarray": None,
     "numpy.dtype": _Type,
     "numpy.core.multiarray._reconstruct": _Array,
     "numpy.core.multiarray.scalar": _scalar,
     "numpy.core.numeric._frombuffer": _from_buffer,
+    "numpy.core._internal._convert_to_stringdtype_kwargs": _string_type,
     "pandas.NA": None,
     "pandas._libs.missing.NA": None,
 }

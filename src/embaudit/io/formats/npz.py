@@ -1,4 +1,4 @@
-"""NumPy's `.npz`: a zip of arrays, each streamed only if it is needed. SciPy's CSR matrices are one too."""
+"""NumPy's `.npz`: a zip of arrays, each streamed only if it is needed. SciPy's sparse matrices are one too."""
 
 import zipfile
 from collections.abc import Iterator
@@ -12,7 +12,7 @@ from embaudit.io.formats.npy import read_header
 from embaudit.io.formats.npy_objects import read_objects
 from embaudit.io.limits import block_rows
 from embaudit.io.matrix import matrix_shape
-from embaudit.io.sparse import stored_csr
+from embaudit.io.sparse import stored_sparse
 from embaudit.io.table import File, Table
 
 
@@ -21,7 +21,10 @@ def open_table(file: File) -> Table:
         members = [member for member in archive.infolist() if member.filename.endswith(".npy")]
         arrays = {member.filename[:-4]: _stored(file, archive, member) for member in members}
     if {"format", "shape", "data"} <= arrays.keys():
-        return ArrayTable.bare(file.path, _sparse({key: next(iter(each.pieces())) for key, each in arrays.items()}))
+        from scipy.sparse import load_npz
+
+        with file.open() as stream:
+            return ArrayTable.bare(file.path, stored_sparse(load_npz(stream)))
     return table_of_arrays(file.path, arrays)
 
 
@@ -50,9 +53,3 @@ def _pieces(file: File, member: zipfile.ZipInfo) -> Iterator[np.ndarray]:
             row_bytes = dims * header.dtype.itemsize
             while data := stream.read(block_rows(row_bytes) * row_bytes):
                 yield np.frombuffer(data, header.dtype).reshape(-1, dims)
-
-
-def _sparse(arrays: dict[str, np.ndarray]) -> Stored:
-    if arrays["format"].item() not in (b"csr", "csr"):
-        raise InputError("is a sparse matrix that is not stored by rows. Save `matrix.tocsr()`.")
-    return stored_csr(arrays["shape"], lambda: (arrays["data"], arrays["indices"], arrays["indptr"]))

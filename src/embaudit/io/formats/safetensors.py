@@ -13,6 +13,7 @@ import numpy as np
 from embaudit.errors import InputError
 from embaudit.io.arrays import Stored, kind_of, table_of_arrays
 from embaudit.io.limits import MAX_HEADER_BYTES
+from embaudit.io.names import natural_key
 from embaudit.io.table import File, Table
 
 NUMPY_TYPES = {
@@ -35,7 +36,12 @@ def open_table(file: File) -> Table:
             )
         header = json.loads(stream.read(length))
     header.pop("__metadata__", None)
-    return table_of_arrays(file.path, {key: _stored(file, 8 + length, size, each) for key, each in header.items()})
+    keys = sorted(header, key=natural_key)
+    table = table_of_arrays(file.path, {key: _stored(file, 8 + length, size, header[key]) for key in keys})
+    is_keyed = "id" in table.fields.keys() - header.keys()
+    if is_keyed and not all(map(str.isdigit, keys)):
+        table.reordered = "keeps each vector under its id"
+    return table
 
 
 def _stored(file: File, start: int, size: int, entry: dict[str, Any]) -> Stored:
