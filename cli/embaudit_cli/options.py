@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import wraps
 from typing import Annotated, Any
 
@@ -77,6 +77,12 @@ class Options:
     rows: Annotated[
         str | None, option("--rows", metavar="PATH", help="Write each row's scores as Parquet, or as .csv.")
     ] = None
+    html: Annotated[
+        str | None, option("--html", metavar="PATH", help="Write the report as one page that works offline.")
+    ] = None
+    plot: Annotated[
+        str | None, option("--plot", metavar="PATH", help="Write the picture as .png or .svg. Default picture: umap.")
+    ] = None
     verbose: Annotated[bool, option("-v", "--verbose", help="Show every metric, class and note.")] = False
 
     def given_settings(self) -> dict[str, Any]:
@@ -90,11 +96,19 @@ class Options:
         return given
 
     def settings(self) -> Settings:
-        return Settings(**self.given_settings())
+        return self.with_picture(Settings(**self.given_settings()))
+
+    def with_picture(self, settings: Settings) -> Settings:
+        """--plot draws UMAP unless another picture is asked for."""
+        return replace(settings, project="umap") if self.plot and not (settings.project or self.coords) else settings
 
     def outputs(self) -> dict[str, str | None]:
         from embaudit.report.outputs import RENDERERS
 
+        if self.plot:
+            from embaudit.report.plot import image_format
+
+            image_format(self.plot)
         return {name: getattr(self, name) for name in RENDERERS}
 
     def input_paths(self) -> list[str | None]:

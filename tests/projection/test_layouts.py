@@ -97,11 +97,11 @@ def test_pca_matches_scikit_learn(draw, monkeypatch, shape, dense_side, metric):
     expected = PCA(2, svd_solver="full").fit(space)
     drawn = draw(vectors, "pca", metric)
     coords = expected.transform(space)
-    assert drawn.coords / drawn.coords.std() == pytest.approx(coords / coords.std(), abs=1e-4)
+    assert drawn.coords == pytest.approx(coords, abs=1e-4 * coords.std())
     assert drawn.claims[-1].value == pytest.approx(1 - expected.explained_variance_ratio_.sum(), abs=1e-6)
 
 
-def test_missing_tsne_names_the_extra(draw, blobs, monkeypatch):
+def test_missing_tsne_names_the_library(draw, blobs, monkeypatch):
     monkeypatch.setattr(tsne, "find_spec", lambda name: None)
-    with pytest.raises(InputError, match=r"embaudit\[tsne\]"):
+    with pytest.raises(InputError, match="pip install openTSNE"):
         draw(blobs()[0], "tsne")

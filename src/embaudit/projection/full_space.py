@@ -11,8 +11,8 @@ _UNIT_ROUNDING = 1e-15  # rows of one direction differ by this much once they ar
 _FARTHEST = 1e12
 
 
-def full_space(vectors: np.ndarray, rows: np.ndarray, metric: Metric) -> np.ndarray:
-    """The rows as float32: of unit length under cosine, then moved to the origin and scaled alike.
+def full_space(vectors: np.ndarray, rows: np.ndarray, metric: Metric) -> tuple[np.ndarray, float]:
+    """The rows as float32, of unit length under cosine, moved to the origin and divided by a unit; and that unit.
 
     Centre and scale are medians, so an offset, an extreme unit or an outlier costs no precision.
     """
@@ -33,7 +33,7 @@ def full_space(vectors: np.ndarray, rows: np.ndarray, metric: Metric) -> np.ndar
             block[np.abs(block) <= rounding] = 0
             block *= np.ldexp(1.0, min(-exponent, 1023))
             points[start : start + step] = np.clip(block, -_FARTHEST, _FARTHEST, out=block)
-    return points
+    return points, float(np.ldexp(1.0, np.clip(exponent, -1023, 960)))  # the limit keeps coordinates finite
 
 
 def _read(vectors: np.ndarray, rows: np.ndarray, metric: Metric) -> np.ndarray:

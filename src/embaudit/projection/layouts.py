@@ -27,6 +27,7 @@ class Layouts:
     """Any number of pictures from one search. Each depends on its own settings and the seed alone."""
 
     points: np.ndarray
+    unit: float  # what a length of 1 among the points is in the input
     found: Neighbors
     metric: Metric
     settings: MapSettings
@@ -37,7 +38,7 @@ class Layouts:
         settings, rows = self.settings, len(self.points)
         if settings.method == "pca":
             coords, kept = pca_layout(self.points)
-            return Layout(coords, variance_kept=kept)
+            return Layout(coords * self.unit, variance_kept=kept)
         if settings.method == "tsne":
             perplexity = min(float(settings.perplexity), max(1.0, (rows - 1) / 3))
             near = slice(tsne_neighbors(perplexity))

@@ -73,7 +73,7 @@ def project(
     own = None if coords is None else coords[rows]
     if len(rows) < _LEAST_ROWS:
         return _untested(settings, rows, own, valid_rows, f"a picture needs {_LEAST_ROWS} valid rows")
-    points = full_space(vectors, rows, metric)
+    points, unit = full_space(vectors, rows, metric)
     distinct = distinct_rows(points)
     if len(distinct) == 1:
         return _untested(settings, rows, own, valid_rows, "every row is the same point")
@@ -84,7 +84,7 @@ def project(
     asked_k, k = k, min(k, (len(rows) - 1) // 2)  # trustworthiness is defined below half of the rows
     true_neighbors = found.indices[:, :k]
     near = Neighbors(found.indices, straight_distances(found.distances[:, : max(k, GAP_NEIGHBORS)], metric))
-    layouts = Layouts(points, found, metric, settings, device, threads)
+    layouts = Layouts(points, unit, found, metric, settings, device, threads)
 
     with threadpool_limits(threads):
         layout = layouts.chosen(lambda share: report("drawing", share, 1)) if own is None else Layout(own)
@@ -146,6 +146,7 @@ def project(
         claims=tuple(table),
         findings=map_findings(settings, layout, len(rows), valid_rows, asked_k, k, islands),
         sweep=swept,
+        labels=labels and replace(labels, codes=labels.codes[rows]),
     )
 
 

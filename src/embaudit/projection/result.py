@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from embaudit.model import Finding, Measurement, Status
+from embaudit.model import Finding, Labels, Measurement, Status
 from embaudit.projection.settings import Method
 
 
@@ -74,10 +74,16 @@ class Projection:
     claims: tuple[Claim, ...]
     findings: tuple[Finding, ...]
     sweep: Sweep | None = None
+    labels: Labels | None = None  # of the drawn rows
 
     @property
     def sampled(self) -> bool:
         return len(self.rows) < self.valid_rows
+
+    @property
+    def tested(self) -> bool:
+        """False where there was nothing to draw; a finding then says why."""
+        return bool(self.claims)
 
     @property
     def unconfirmed(self) -> np.ndarray:

@@ -13,7 +13,7 @@ _STEPS = 500
 
 def require_tsne() -> None:
     if find_spec("openTSNE") is None:
-        raise InputError("--project tsne needs openTSNE. Install it with: pip install 'embaudit[tsne]'")
+        raise InputError("--project tsne needs openTSNE. Install it with: pip install openTSNE")
 
 
 def tsne_layout(

@@ -7,13 +7,23 @@ from rich.table import Table
 from rich.text import Text
 
 from embaudit.report import phrases
-from embaudit.report.terminal import STYLES, findings_list, grid, make_console, plain, shortened, show, verdict_line
+from embaudit.report.terminal import (
+    STYLES,
+    Block,
+    findings_list,
+    grid,
+    make_console,
+    plain,
+    share_out,
+    shortened,
+    show,
+    verdict_line,
+)
 from embaudit.result import ColumnResult, Report
 from embaudit.wording import count, number, percent
 
-Block = list[Text | Table]
-
 _FEW = 3
+_READABLE_TEXT = 50  # columns
 
 
 def as_text(report: Report, verbose: bool = False, width: int = 80) -> str:
@@ -41,6 +51,10 @@ def blocks(report: Report, verbose: bool, width: int) -> Iterator[Block]:
             yield _pairs(column, prefix)
         if rows_matter and (verbose or len(agreeing) == 1):
             yield _suspects(column, prefix, verbose, width)
+    if report.projection and report.projection.tested:
+        from embaudit.report import map_table
+
+        yield from map_table.blocks(report.projection, verbose, width)
     serious = [finding for finding in report.findings if finding.severity != "info" or finding.code == "k_lowered"]
     shown = report.findings if verbose else serious[:_FEW]
     notes: Block = [findings_list(shown)] if shown else []
@@ -77,12 +91,14 @@ def _classes(column: ColumnResult, prefix: str, verbose: bool, width: int) -> Bl
     if not verbose:
         worst = [each for each in worst if each.nn_agreement != 1 or each.lost][:_FEW]
     headings = ["Rows", "Agrees", *(["Ratio", "Silh."] if verbose else [])]
-    room = max((width - 8 * len(headings) - 8) // 2, 8)
+    sides = [each.label for each in worst], [each.confused_with or "" for each in worst]
+    wanted = [max((shortened(name, width).cell_len for name in side), default=0) for side in sides]
+    room, other_room = share_out(width - 8 * len(headings) - 7, wanted)
     lines: list[list[str | Text]] = []
     for each in worst:
         values = [each.nn_agreement, *([each.separation_ratio, each.silhouette] if verbose else [])]
         share = f" {percent(each.confused_share)}" if each.confused_share else ""
-        confused = shortened(each.confused_with or "", room) + share
+        confused = shortened(each.confused_with or "", other_room) + share
         lines.append([shortened(each.label, room), f"{each.rows:,}", *map(number, values), confused])
     title = prefix + ("Classes, worst first" if verbose else "Worst classes")
     numbers = range(1, len(headings) + 1)
@@ -99,21 +115,26 @@ def _pairs(column: ColumnResult, prefix: str) -> Block:
 
 
 def _suspects(column: ColumnResult, prefix: str, verbose: bool, width: int) -> Block:
+    """Class names come first in the share of the width. Text that no longer fits beside them goes below."""
     suspects = column.suspects if verbose else column.suspects[:_FEW]
     if not suspects:
         return []
-    by_id, has_text = suspects[0].id is not None, any(each.text for each in suspects)
-    keys = [shortened(each.id or str(each.row), width // 5) for each in suspects]
-    free = width - max(3, *(key.cell_len for key in keys)) - 6
-    room = max(free // (4 if has_text and not verbose else 3 if has_text else 2), 8)
-    lines = [
-        [key, shortened(each.label, room), shortened(each.suggested_label, room)]
-        for key, each in zip(keys, suspects, strict=True)
+    headings = ["Row" if suspects[0].id is None else "Id", prefix + "Suspect label", "Looks like"]
+    lines = [headings, *([each.id or str(each.row), each.label, each.suggested_label] for each in suspects)]
+    key, *names = (max(shortened(line[at], width).cell_len for line in lines) for at in range(3))
+    key = min(key, max(width // 5, width - sum(names) - 4))
+    rooms = [key, *share_out(width - key - 4, names)]
+    shown = [
+        Text("  ").join(shortened(cell, room, pad=True) for cell, room in zip(line, rooms, strict=True))
+        for line in lines
     ]
-    headings = ["Id" if by_id else "Row", prefix + "Suspect label", "Looks like"]
-    if has_text:
-        left = free - sum(max(len(headings[at]), *(line[at].cell_len for line in lines)) for at in (1, 2))
-        for line, each in zip(lines, suspects, strict=True):
-            line.append(shortened(each.text or "", 300 if verbose else max(left, 8)))
-        headings.append("Text")
-    return [grid(headings, lines, names=[3] if has_text else [1, 2])]
+    texts = ["Text", *(each.text or "" for each in suspects)]
+    left = width - sum(rooms) - 6
+    if any(texts[1:]) and left >= min(_READABLE_TEXT, max(map(len, texts))):
+        shown = [Text.assemble(line, "  ", shortened(text, left)) for line, text in zip(shown, texts, strict=True)]
+    else:
+        for line, text in zip(shown[1:], texts[1:], strict=True):
+            if text:
+                line.append("\n" + " " * (key + 2)).append(shortened(text, width - key - 2).plain, "dim")
+    shown[0].stylize("bold")
+    return [*shown]

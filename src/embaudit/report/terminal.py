@@ -3,13 +3,16 @@
 from collections.abc import Collection, Iterable, Sequence
 from typing import IO
 
-from rich.console import Console
+from rich.console import Console, RenderableType
 from rich.table import Table
 from rich.text import Text
 
 from embaudit.model import Finding
 from embaudit.report.phrases import printable
 
+Block = list[RenderableType]
+
+_LEAST_ROOM = 8
 STYLES = {"pass": "bold green", "warn": "bold yellow", "fail": "bold red", "inconclusive": "bold yellow", "info": "dim"}
 
 
@@ -37,12 +40,23 @@ def grid(
     return table
 
 
-def shortened(text: str, width: int) -> Text:
+def shortened(text: str, width: int, pad: bool = False) -> Text:
     shown = plain(text[: 4 * width])
     if shown.cell_len > width:
-        shown.truncate(width - 3)
+        shown.truncate(max(width - 3, 0))
         shown.append("...")
+    if pad:
+        shown.truncate(width, pad=True)
     return shown
+
+
+def share_out(room: int, wanted: Sequence[int]) -> list[int]:
+    """Widths for columns. Each has an even share of the room, and what a narrow one leaves goes to the others."""
+    given = list(wanted)
+    for done, at in enumerate(sorted(range(len(wanted)), key=wanted.__getitem__)):
+        given[at] = min(wanted[at], max(room // (len(wanted) - done), _LEAST_ROOM))
+        room -= given[at]
+    return given
 
 
 def findings_list(findings: Iterable[Finding]) -> Table:
@@ -59,7 +73,7 @@ def verdict_line(verdict: str, reason: str) -> Text:
     return Text.assemble((verdict.upper(), STYLES.get(verdict, STYLES["fail"])), ": ", printable(reason))
 
 
-def show(console: Console, blocks: Iterable[Sequence[Text | Table]]) -> None:
+def show(console: Console, blocks: Iterable[Sequence[RenderableType]]) -> None:
     """Print blocks with an empty line between them, and no spaces at the ends of lines."""
     with console.capture() as captured:
         for number, block in enumerate(filter(None, blocks)):

@@ -1,0 +1,34 @@
+"""The page of one audit."""
+
+from typing import Any
+
+import numpy as np
+
+from embaudit.report import phrases
+from embaudit.report.html.charts import Figure, distance_histograms
+from embaudit.report.html.map_data import map_section
+from embaudit.report.html.templating import fill
+from embaudit.result import ColumnResult, Report
+
+_MOST_CONFUSIONS = 12
+
+
+def page(report: Report) -> str:
+    columns = [_column(column, report) for column in report.columns if column.scores]
+    return fill("check.html", report=report, columns=columns, map=map_section(report))
+
+
+def _column(column: ColumnResult, report: Report) -> dict[str, Any]:
+    confused = [each for each in column.classes if each.confused_share]
+    return {
+        "result": column,
+        "suffix": f": {column.name}" if len(report.columns) > 1 else "",
+        "distances": _distances(column, report.settings.metric),
+        "classes": [*phrases.worst_classes(column), *(each for each in column.classes if each.nn_agreement is None)],
+        "confusions": sorted(confused, key=lambda each: -(each.confused_share or 0))[:_MOST_CONFUSIONS],
+    }
+
+
+def _distances(column: ColumnResult, metric: str) -> Figure | None:
+    means = np.array([(each.within_distance, each.between_distance) for each in column.classes], float)
+    return distance_histograms(means[:, 0], means[:, 1], metric, "classes, by their mean")

@@ -1,0 +1,168 @@
+"""The picture as PNG or SVG, with what was found out about it in its caption."""
+
+import io
+import os
+import textwrap
+import warnings
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from embaudit.errors import InputError
+from embaudit.projection import Projection, Sweep
+from embaudit.report import map_phrases
+from embaudit.report.map_marks import TRUST_COLORS, Coloring, Frame, drawing_order, unconfirmed_outlines
+from embaudit.report.phrases import printable
+from embaudit.result import Report
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure, SubFigure
+
+_INK, _RULE = "#30343b", "#c9cdd4"
+_MOST_IN_A_LEGEND = 20
+_MOST_NAMED = 60
+_MOST_VECTOR_POINTS = 5_000  # more would make an SVG slow to open, so the points become an image inside it
+_STYLE = {
+    "text.parse_math": False,  # a class name with two dollar signs is not a formula
+    "text.color": _INK,
+    "font.size": 9,
+    "axes.edgecolor": _RULE,
+    "axes.titlesize": 10,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "embaudit",
+}
+
+
+def image_format(path: str) -> str:
+    """By extension. Standard output, and a name with none, get PNG."""
+    extension = os.path.splitext(path)[1].lower() or ".png"
+    if extension not in (".png", ".svg"):
+        raise InputError(f"--plot {path} asks for a format that embaudit does not draw. End it in .png or .svg.")
+    return extension[1:]
+
+
+def render(report: Report, path: str) -> bytes:
+    import matplotlib.style
+
+    if report.projection is None:
+        raise InputError("--plot has no picture to draw. Give --project pca, umap or tsne, or --coords.")
+    image, kind = io.BytesIO(), image_format(path)
+    with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from font|Matplotlib currently does not support")
+        figure = _figure(report.projection)
+        figure.savefig(image, format=kind, dpi=130, metadata={"Date": None} if kind == "svg" else None)
+    return image.getvalue()
+
+
+def _figure(picture: Projection) -> "Figure":
+    from matplotlib.figure import Figure
+
+    figure = Figure((12, 7.4) if picture.tested else (12, 1.5), layout="constrained")
+    figure.suptitle(map_phrases.title(picture), x=0.008, ha="left", fontsize=13, fontweight="bold")
+    caption = map_phrases.caption(picture)
+    if picture.tested:
+        frame, coloring = Frame.around(picture.coords), Coloring.of(picture)
+        caption += " Dashes mark unconfirmed islands." * bool(picture.unconfirmed.any()) + f" {frame.left_out}"
+        left, right = figure.subfigures(1, 2)
+        _by_class(left, picture, frame, coloring)
+        if picture.sweep:
+            _panels(right, picture.sweep, coloring)
+        else:
+            _by_trust(right, picture, frame)
+    figure.supxlabel(textwrap.fill(caption, 150), x=0.008, ha="left", fontsize=10)
+    return figure
+
+
+def _scatter(axes: "Axes", frame: Frame, colors: np.ndarray, scale: float = 1, **style: Any) -> Any:
+    rows = len(frame.points)
+    order, area = drawing_order(rows), scale * float(np.clip(25_000 / rows, 0.6, 22))
+    dots = axes.scatter(*frame.points[order].T, area, colors[order], linewidths=0, **style)
+    dots.set_rasterized(rows / scale > _MOST_VECTOR_POINTS)
+    axes.set(xlim=(-0.5, 0.5), ylim=(-0.5, 0.5), aspect="equal", xticks=[], yticks=[])
+    return dots
+
+
+def _point_colors(coloring: Coloring) -> np.ndarray:
+    from matplotlib.colors import to_rgba_array
+
+    return to_rgba_array(list(coloring.colors))[coloring.codes]
+
+
+def _by_class(part: "SubFigure", picture: Projection, frame: Frame, coloring: Coloring) -> None:
+    from matplotlib.lines import Line2D
+
+    axes = part.subplots()
+    axes.set_anchor("N")
+    axes.set_title(f"Coloured by {_short(coloring.by, 50)}", loc="left")
+    _scatter(axes, frame, _point_colors(coloring))
+    for loop in unconfirmed_outlines(picture, frame):
+        axes.plot(*loop.T, color=_INK, linewidth=0.6, dashes=(3, 2))
+    if picture.method == "pca":
+        _component_axes(axes, frame)
+    if len(coloring.names) > _MOST_IN_A_LEGEND:
+        if picture.labels:
+            _name_classes(axes, frame, coloring)
+        return
+    names = [*coloring.names, *["(unlabelled)"] * bool((coloring.codes < 0).any())]
+    keys = [Line2D([], [], color=color, marker="o", linestyle="") for color in coloring.colors[: len(names)]]
+    names = [_short(name, 24) for name in names]
+    columns = int(np.clip(70 // (max(map(len, names)) + 5), 1, 7))
+    part.legend(keys, names, loc="outside lower center", ncols=columns, frameon=False, handletextpad=0, fontsize=8)
+
+
+def _name_classes(axes: "Axes", frame: Frame, coloring: Coloring) -> None:
+    """Colour cannot tell many classes apart, so the largest are named in place, wherever there is room."""
+    taken: list[tuple[float, float, float]] = []
+    for code, x, y in coloring.anchors(frame, _MOST_NAMED):
+        name = _short(coloring.names[code], 22)
+        half = 0.005 * len(name) + 0.015
+        crowded = any(abs(x - at) < half + reach and abs(y - line) < 0.05 for at, line, reach in taken)
+        if not crowded and abs(x) + half < 0.5 and abs(y) < 0.46:
+            taken.append((x, y, half))
+            backing = {"boxstyle": "round,pad=0.15", "facecolor": "#ffffffcc", "edgecolor": coloring.colors[code]}
+            axes.text(x, y + 0.022, name, ha="center", va="center", fontsize=6.5, bbox=backing | {"linewidth": 0.6})
+
+
+def _component_axes(axes: "Axes", frame: Frame) -> None:
+    """Only PCA's axes have units."""
+    from matplotlib.ticker import MaxNLocator
+
+    for at, (axis, center) in enumerate(zip((axes.xaxis, axes.yaxis), frame.center, strict=True)):
+        middle = center / frame.unit
+        power = 10.0 ** np.floor(np.log10(frame.unit))
+        ends = np.array([middle - 0.5, middle + 0.5]) * (frame.unit / power)
+        ticks = [tick * power for tick in MaxNLocator(6).tick_values(*ends) if ends[0] <= tick <= ends[1]]
+        axis.set_ticks([tick / frame.unit - middle for tick in ticks], [f"{tick:.4g}" for tick in ticks])
+        axis.set_label_text(f"Component {at + 1}")
+
+
+def _by_trust(part: "SubFigure", picture: Projection, frame: Frame) -> None:
+    from matplotlib.colors import LinearSegmentedColormap
+
+    axes = part.subplots()
+    axes.set_anchor("N")
+    axes.set_title("Coloured by how far each point can be trusted", loc="left")
+    shades = LinearSegmentedColormap.from_list("trust", TRUST_COLORS)
+    dots = _scatter(axes, frame, picture.trust, cmap=shades, vmin=0, vmax=1)
+    if picture.method == "pca":
+        _component_axes(axes, frame)
+    label = f"Share of its {picture.k} true neighbours that are drawn nearest to it"
+    part.colorbar(dots, location="bottom", shrink=0.7, aspect=45, pad=0.02, label=label)
+
+
+def _panels(part: "SubFigure", sweep: Sweep, coloring: Coloring) -> None:
+    grid = part.subplots(len(sweep.neighbors), len(sweep.min_dists), squeeze=False)
+    colors = _point_colors(coloring)
+    for axes, panel in zip(grid.flat, sweep.panels, strict=True):
+        _scatter(axes, Frame.around(panel.coords), colors, scale=0.25)
+        axes.set_xlabel(map_phrases.panel_result(panel), fontsize=8, labelpad=2)
+    for axes, min_dist in zip(grid[0], sweep.min_dists, strict=True):
+        axes.set_title(f"min-dist {min_dist:g}")
+    for axes, neighbors in zip(grid[:, 0], sweep.neighbors, strict=True):
+        axes.set_ylabel(f"{neighbors} neighbours", fontsize=10)
+
+
+def _short(name: str, most: int) -> str:
+    name = "".join(char for char in printable(name[: most + 1]) if char not in "\ufffe\uffff")  # XML has no such two
+    return name if len(name) <= most else name[: most - 1] + "…"
