@@ -18,9 +18,9 @@ def number(value: float | None, unlike: float | None = None) -> str:
 def _digits(value: float, digits: int) -> str:
     if isinstance(value, int):
         return f"{value:,}"
-    if value and not 1e-3 <= abs(value) < 1e5:
+    if value and not 1e-4 <= abs(value) < 1e5:
         return f"{value:.{digits - 2}e}"
-    return f"{value:.{digits if abs(value) < 100 else digits - 2}f}"
+    return f"{value:.{digits + (0 < abs(value) < 1e-3) - 2 * (abs(value) >= 100)}f}"
 
 
 def count(amount: int, noun: str, plural: str = "") -> str:

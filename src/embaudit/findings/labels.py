@@ -21,7 +21,7 @@ def find(evidence: Evidence, checks: Mapping[str, Check]) -> Iterator[Finding]:
     nearest = checks["nn_agreement"]
     value, chance = nearest.measurement.value or 0.0, nearest.measurement.chance or 0.0
     low = (nearest.measurement.interval or (value,))[0]
-    if nearest.status == "fail" and (low <= chance or value < chance + (1 - chance) / 50):
+    if nearest.status == "fail" and value - chance <= max(1.7 * (value - low), (1 - chance) / 50):
         yield from _at_chance(evidence, value, chance)
     elif checks["lost_class_share"].gate and checks["lost_class_share"].measurement.value:
         margins = class_margins(evidence)

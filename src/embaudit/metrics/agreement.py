@@ -71,7 +71,7 @@ def lost_class_share(evidence: Evidence) -> Measurement:
     gaps = np.abs(margins) / np.sqrt(2 * np.maximum(variances, 1e-12))
     flips = np.array([math.erfc(gap) / 2 for gap in gaps])
     undrawn = (1 - 1 / rows.class_weights[judged]) * ((margins < 0) - value) ** 2
-    half = 1.96 * math.sqrt(weights**2 @ (1.5 * flips * (1 - flips) + undrawn))
+    half = round(1.96 * math.sqrt(weights**2 @ (1.5 * flips * (1 - flips) + undrawn)), 3)
     return Measurement(value, None, (max(0.0, value - half), min(1.0, value + half)), rows.complete)
 
 

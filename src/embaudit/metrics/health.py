@@ -46,7 +46,7 @@ def duplicate_share(space: Space) -> Measurement:
     definition="How many dimensions the variance is spread over: the squared sum of the covariance's eigenvalues "
     "over the sum of their squares. Under cosine, rows are normalised first.",
     range="0 (all rows equal) to the number of dimensions",
-    typical="Good models differ widely: EFFRANK.",
+    typical="Good models differ widely: 38 of 384 for MiniLM on Banking77, 46 for e5, 11 of 784 for Fashion-MNIST.",
     blind_spots="Noise has full rank, and a model trained on few classes rightly has a low one.",
     advice="Near 1, one direction or one outlier holds the variance. Look for a collapse or an unscaled feature.",
     scope="space",
@@ -63,7 +63,7 @@ def effective_rank(space: Space) -> Measurement:
 @metric(
     definition="The mean cosine similarity between two different rows.",
     range="-1 to 1",
-    typical="Good models differ widely: MEANCOS.",
+    typical="Good models differ widely: 0.22 for MiniLM on Banking77, 0.82 for e5.",
     blind_spots="A narrow cone does no harm while neighbours keep their order.",
     advice="Very near 1, rows differ by little more than rounding. Look for a collapse, or subtract the mean.",
     scope="space",
@@ -80,7 +80,7 @@ def mean_cosine(space: Space) -> Measurement:
     definition="The skewness of how often each row is among the k nearest of others. Rows tied across the k-th "
     "place are not counted.",
     range="About -1 and up; 0 is even",
-    typical="HUBS.",
+    typical="0.9 to 1.7 for text models on Banking77, 2.0 for Fashion-MNIST pixels.",
     blind_spots="It needs every row's neighbours, so it is not computed when rows are sampled.",
     advice="A few rows near the centre are everyone's neighbour. Normalise or centre the vectors.",
     scope="space",

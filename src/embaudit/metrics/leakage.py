@@ -78,7 +78,7 @@ def _is_closed(evidence: Evidence) -> np.ndarray:
     definition="The share of scored rows that have copies or near copies: up to 32 nearest rows after which the "
     "straight-line distance jumps 1.5 times. A clump with 60% of a row's classmates is its class, not its copies.",
     range="0 to 1",
-    typical="NEARCOPY.",
+    typical="0.13 for MiniLM on Banking77, where many sentences differ by a word; 0.02 for Fashion-MNIST.",
     blind_spots="In very few dimensions such jumps are natural. Clumps of more than 33 rows count as real clusters.",
     advice="It matters only if agreement_without_copies is much lower than nn_agreement.",
     better=None,
@@ -112,7 +112,7 @@ def _gate_without_copies(found: Measurement, evidence: Evidence) -> Gate | None:
     definition="nn_agreement with each row's copies and near copies left out.",
     range="0 to 1",
     chance="As for nn_agreement, without the rows left out.",
-    typical="Within 0.01 of nn_agreement on every real set measured.",
+    typical="Within 0.015 of nn_agreement on Banking77 and Fashion-MNIST.",
     blind_spots="Those of near_copy_share. A class that is really several tiny tight clusters looks like copies.",
     advice="Name the source of each row (video, patient, document) with --group-col.",
     default=Default(
