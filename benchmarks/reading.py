@@ -1,16 +1,14 @@
 """Reading a dump with embaudit against the format's own library alone, each in a process of its own.
 
-python benchmarks/reading.py [--rows 200000] [--text-rows 50000] [FORMAT...]      needs embaudit[dev]
+python benchmarks/reading.py [--rows 200000] [--text-rows 50000] [FORMAT...]      needs the dev extra
 
 Both read the vectors and the labels, and then sum every value, so that a memory map is paid for. Imports are
-not timed. Memory is the growth of the peak resident size, mapped pages included, in copies of the vectors.
+not timed. Copies are the growth of the peak resident size, mapped pages included, over the size of the vectors.
 """
 
 import argparse
 import importlib
-import json
 import re
-import subprocess
 import sys
 import tempfile
 import time
@@ -24,6 +22,7 @@ import pyarrow.parquet as pq
 import safetensors.numpy
 
 from embaudit.io import load
+from harness import call, race
 
 DIMS = 384
 BINARY = ("npy", "parquet", "parquet-groups", "safetensors")
@@ -68,38 +67,18 @@ def read_with_library(path: Path) -> list[np.ndarray]:
     return [chunk.flatten().to_numpy() for chunk in table["embedding"].chunks]
 
 
-CONTENDERS = {"embaudit": read_with_embaudit, "library": read_with_library}
-
-
 def peak_bytes() -> int:
     return 1024 * int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1])
 
 
-def measure(contender: str, path: Path) -> None:
-    for module in (
-        "pandas",
-        "pyarrow.dataset",
-        "embaudit.io.formats.parquet",
-        "embaudit.io.formats.delimited",
-    ):
+def measure(contender: str, path: str) -> dict:
+    for module in ("pandas", "pyarrow.dataset", "embaudit.io.formats.parquet", "embaudit.io.formats.delimited"):
         importlib.import_module(module)
     before, start = peak_bytes(), time.perf_counter()
-    pieces = CONTENDERS[contender](path)
+    pieces = (read_with_embaudit if contender == "embaudit" else read_with_library)(Path(path))
     total = sum(float(piece.sum()) for piece in pieces)
     seconds, size = time.perf_counter() - start, sum(piece.nbytes for piece in pieces)
-    print(json.dumps({"seconds": seconds, "copies": (peak_bytes() - before) / size, "total": total}))
-
-
-def best_of(repeats: int, path: Path) -> tuple[dict, dict]:
-    runs = {name: [] for name in CONTENDERS}
-    for _ in range(repeats):
-        for name, results in runs.items():
-            command = [sys.executable, __file__, "--child", name, str(path)]
-            results.append(json.loads(subprocess.check_output(command)))
-    ours, theirs = (min(results, key=lambda run: run["seconds"]) for results in runs.values())
-    if not np.isclose(ours["total"], theirs["total"], atol=1):
-        sys.exit(f"{path.name}: the two readers disagree")
-    return ours, theirs
+    return {"seconds": seconds, "copies": (peak_bytes() - before) / size, "total": total}
 
 
 def main() -> None:
@@ -107,19 +86,16 @@ def main() -> None:
     parser.add_argument("formats", nargs="*", default=[*BINARY, *TEXT], help=", ".join([*BINARY, *TEXT]))
     parser.add_argument("--rows", type=int, default=200_000)
     parser.add_argument("--text-rows", type=int, default=50_000)
-    parser.add_argument("--repeats", type=int, default=3)
-    parser.add_argument("--child", nargs=2, help=argparse.SUPPRESS)
     options = parser.parse_args()
-    if options.child:
-        measure(options.child[0], Path(options.child[1]))
-        return
-    print(f"{'format':16}{'rows':>8}{'embaudit s':>12}{'library s':>11}{'ratio':>7}{'copies':>8}{'library':>9}")
     for form in options.formats:
         for rows in [options.text_rows // 10, options.text_rows] if form in TEXT else [options.rows]:
             with tempfile.TemporaryDirectory() as folder:
-                ours, theirs = best_of(options.repeats, write(form, rows, Path(folder)))
-            times = f"{ours['seconds']:12.3f}{theirs['seconds']:11.3f}{ours['seconds'] / theirs['seconds']:7.2f}"
-            print(f"{form:16}{rows:8,}{times}{ours['copies']:8.2f}{theirs['copies']:9.2f}", flush=True)
+                path = write(form, rows, Path(folder))
+                contenders = {name: call(measure, name, path) for name in ("embaudit", "library")}
+                ours, theirs = (timing.said for timing in race(f"{form}, {rows:,} x {DIMS}", contenders).values())
+            if not np.isclose(ours["total"], theirs["total"], atol=1):
+                sys.exit(f"{form}: the two readers disagree")
+            print(f"  copies in memory: embaudit {ours['copies']:.2f}; library {theirs['copies']:.2f}")
 
 
 if __name__ == "__main__":

@@ -6,10 +6,12 @@ import sys
 import tempfile
 import tracemalloc
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import polars as pl
+import psutil
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -17,7 +19,7 @@ import scipy.sparse
 import torch
 
 from embaudit.errors import InputError
-from embaudit.io import is_dump, load, load_vectors
+from embaudit.io import is_dump, load, load_vectors, spill
 
 
 def test_vectors_in_memory(dump):
@@ -154,6 +156,29 @@ def test_a_full_disk_is_an_input_error(dump, monkeypatch):
         load("e.npz", need_labels=False, spill_over=10)
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_the_temporary_file_never_has_a_name(dump, monkeypatch, tmp_path):
+    np.savez("e.npz", dump.vectors)
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    monkeypatch.setattr(tempfile, "tempdir", None)
+    found = load("e.npz", need_labels=False, spill_over=10)
+    assert np.array_equal(found.vectors, dump.vectors)
+    assert f"{tmp_path}/" in Path("/proc/self/maps").read_text()
+    assert os.listdir() == ["e.npz"]
+
+
+@pytest.mark.parametrize(("chosen", "warnings"), [(True, ["spilled_to_memory"]), (False, [])])
+def test_a_temporary_folder_in_memory_is_avoided_or_reported(dump, monkeypatch, tmp_path, chosen, warnings):
+    np.savez("e.npz", dump.vectors)
+    os.mkdir("ram")
+    mounts = [SimpleNamespace(mountpoint=str(tmp_path / "ram"), fstype="tmpfs")]
+    monkeypatch.setattr(psutil, "disk_partitions", lambda all: mounts)
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "ram"))
+    monkeypatch.setattr(spill, "LARGE_FILES", str(tmp_path))
+    monkeypatch.setenv("TMPDIR", "ram") if chosen else monkeypatch.delenv("TMPDIR", raising=False)
+    assert [finding.code for finding in load("e.npz", need_labels=False, spill_over=10).findings] == warnings
+
+
 def test_reading_imports_only_what_it_needs(dump):
     np.save("e.npy", dump.vectors)
     np.save("labels.npy", np.array(dump.names, object))
@@ -163,10 +188,10 @@ def test_reading_imports_only_what_it_needs(dump):
     script = """
 import sys
 from embaudit.io import load
-heavy = {"pyarrow", "pyarrow.compute", "pyarrow.dataset", "pandas", "torch"}
-for sources in [("e.npy", "labels.npy"), ("e.parquet",), ("e.csv",)]:
+heavy = {"pyarrow", "pyarrow.compute", "pyarrow.dataset", "pyarrow.fs", "pandas", "torch"}
+for sources in [("e.npy", "labels.npy"), ("e.parquet",), ("e.npy", "e.csv"), ("e.csv",)]:
     load(*sources)
     print(*sorted(heavy & set(sys.modules)))
 """
     output = subprocess.check_output([sys.executable, "-c", script], text=True)
-    assert output.splitlines() == ["", "pyarrow", "pyarrow pyarrow.compute"]
+    assert output.splitlines() == ["", "pyarrow", "pyarrow", "pyarrow pyarrow.compute"]

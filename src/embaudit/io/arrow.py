@@ -20,6 +20,7 @@ from embaudit.io.sparse import dense_blocks
 from embaudit.io.table import Block, Column, Kind, Table, check_header
 
 FEW_ROWS = 50_000  # fewer strings are converted sooner than pyarrow.compute is imported
+PROBED_ROWS = 2000  # if so many texts all differ, they are ids
 SPARK_VECTOR = {"type", "size", "indices", "values"}
 
 
@@ -82,10 +83,8 @@ def to_column(chunks: Sequence[pa.Array]) -> Column:
     """One column from its chunks. A text that many rows share becomes a Python string only once."""
     if not any(map(len, chunks)):
         return Column(np.empty(0, object))
-    if getattr(chunks[0].type, "extension_name", None) == "arrow.uuid":
-        return Column(objects([each and str(each) for chunk in chunks for each in chunk.to_pylist()]))
     whole = pa.chunked_array([_storage(chunk) for chunk in chunks])
-    if _is_string(whole.type) and len(whole) > FEW_ROWS:
+    if _is_string(whole.type) and len(whole) > FEW_ROWS and len(set(whole[:PROBED_ROWS].to_pylist())) < PROBED_ROWS:
         whole = whole.cast(pa.large_string()).dictionary_encode()
     elif types.is_dictionary(whole.type):
         whole = _one_dictionary(whole)
@@ -114,6 +113,10 @@ def _plain_column(array: pa.Array) -> Column:
     if types.is_integer(array.type) or types.is_floating(array.type):
         index = np.where(_valid(array), np.arange(len(array)), -1) if array.null_count else None
         return Column(_numbers(array).copy(), index)
+    if array.type == pa.binary(16):
+        from uuid import UUID
+
+        return Column(objects([each and str(UUID(bytes=each)) for each in array.to_pylist()]))
     return Column(objects(array.to_pylist()))
 
 

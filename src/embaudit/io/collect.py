@@ -132,7 +132,7 @@ class _Store:
 
     def array(self) -> np.ndarray:
         if self.spill:
-            return np.memmap(self.spill.file, self.dtype, "r", shape=(self.rows, self.dims))
+            return self.spill.mapped(self.dtype, (self.rows, self.dims))
         self.memory.resize((self.rows, self.dims), refcheck=False)
         return self.memory
 

@@ -1,6 +1,7 @@
 """Matching rows of labels to rows of vectors by their ids."""
 
 from collections import Counter
+from itertools import repeat
 
 import numpy as np
 
@@ -15,7 +16,18 @@ Keys = list[str | None]
 
 def keys_of(ids: Column) -> Keys:
     """Ids as text, so that 7 in Parquet meets "7" in CSV."""
-    return spell(ids.expand().tolist())
+    values = ids.expand().tolist()
+    types = set(map(type, values))
+    if types == {int}:
+        return list(map(str, values))
+    # Most ids are plain words, which are their own spelling.
+    if types == {str} and all(map(str.strip, values)) and not _may_be_floats(values):
+        return values
+    return spell(values)
+
+
+def _may_be_floats(texts: list[str]) -> bool:
+    return texts[0] == "nan" or (texts[0].lstrip("-")[:1].isdigit() and "." in "".join(texts))
 
 
 def are_row_ids(ours: Keys, theirs: Keys, trust_numbers: bool, whole: bool) -> bool:
@@ -49,13 +61,14 @@ def join(ours: Keys, theirs: Keys, vectors: str, labels: str) -> tuple[np.ndarra
         findings.append(Finding("repeated_ids", "warn", message))
     if ours == theirs:
         return np.arange(len(ours)), findings
-    if repeated := _repeated(theirs):
+    row_of = dict(zip(theirs, range(len(theirs)), strict=True))
+    if len(row_of) < len(theirs) and (repeated := _repeated(theirs)):
         raise InputError(
             f"{labels}: ids are repeated ({listing(repeated, 3)}), so its rows cannot be matched to the "
             "vectors. Keep one row for each id, or choose another column with --id-col."
         )
-    row_of: dict[str | None, int] = {key: row for row, key in enumerate(theirs) if key is not None}
-    rows = np.array([row_of.get(key, -1) for key in ours], np.int64)
+    row_of.pop(None, None)
+    rows = np.fromiter(map(row_of.get, ours, repeat(-1)), np.int64, len(ours))
     missing = [ours[row] for row in np.flatnonzero(rows < 0)]
     if len(missing) == len(ours):
         raise InputError(
@@ -68,8 +81,9 @@ def join(ours: Keys, theirs: Keys, vectors: str, labels: str) -> tuple[np.ndarra
             f"so their rows are unlabelled: {listing(missing, 3)}."
         )
         findings.append(Finding("missing_ids", "warn", message))
-    wanted = set(ours)
-    if spare := [key for key in row_of if key not in wanted]:
+    unused = np.ones(len(theirs) + 1, bool)
+    unused[rows] = False
+    if spare := [theirs[row] for row in np.flatnonzero(unused[:-1]) if theirs[row] is not None]:
         message = (
             f"{len(spare):,} of {len(theirs):,} ids in {labels} have no vector in {vectors}: "
             f"{listing(spare, 3)}. If they should, the dump is incomplete."
@@ -79,4 +93,6 @@ def join(ours: Keys, theirs: Keys, vectors: str, labels: str) -> tuple[np.ndarra
 
 
 def _repeated(keys: Keys) -> list[str]:
+    if len(set(keys)) == len(keys):
+        return []
     return [key for key, count in Counter(keys).items() if count > 1 and key is not None]

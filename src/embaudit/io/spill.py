@@ -2,7 +2,9 @@
 
 import os
 import tempfile
+from collections import deque
 from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -12,6 +14,7 @@ from embaudit.errors import InputError
 from embaudit.io.limits import block_rows
 from embaudit.model import Finding
 
+MOST_BLOCKS_WAITING = 4
 LARGE_FILES = "/var/tmp"  # on a disk even where /tmp is not
 
 
@@ -26,7 +29,9 @@ class Spill:
         if "TMPDIR" not in os.environ and _is_in_memory(self.folder) and os.access(LARGE_FILES, os.W_OK):
             self.folder = LARGE_FILES
         with self._explained():
-            self.file = tempfile.TemporaryFile(dir=self.folder)  # noqa: SIM115
+            self._file = tempfile.TemporaryFile(dir=self.folder)  # noqa: SIM115
+        self._writer = ThreadPoolExecutor(1)  # so that the next block is decoded meanwhile
+        self._waiting: deque[Future[int]] = deque()
 
     def findings(self) -> tuple[Finding, ...]:
         message = (
@@ -39,12 +44,22 @@ class Spill:
         step = block_rows(block.shape[1] * dtype.itemsize)
         with self._explained():
             for start in range(0, len(block), step):
-                self.file.write(np.ascontiguousarray(block[start : start + step], dtype).data)
-            self.file.flush()
+                piece = np.ascontiguousarray(block[start : start + step], dtype)
+                self._waiting.append(self._writer.submit(self._file.write, piece.data))
+                if len(self._waiting) > MOST_BLOCKS_WAITING:
+                    self._waiting.popleft().result()
+
+    def mapped(self, dtype: np.dtype, shape: tuple[int, int]) -> np.ndarray:
+        with self._explained():
+            while self._waiting:
+                self._waiting.popleft().result()
+            self._file.flush()
+            return np.memmap(self._file, dtype, "r", shape=shape)
 
     def close(self) -> None:
+        self._writer.shutdown(cancel_futures=True)
         with self._explained():
-            self.file.close()
+            self._file.close()
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

@@ -21,7 +21,7 @@ SAMPLE_CELLS = 50_000
 MOST_TITLE_ROWS = 30
 
 _NUMBER = re.compile(r"(?i)[-+]?(([0-9]+([.,][0-9]*)?|[.,][0-9]+)(e[-+]?[0-9]+)?|inf|infinity)")
-_VECTOR = re.compile(r"(array\(|tensor\(|[\[({])[\[\s]*([-+]?\.?[0-9]|np\.|nan|-?inf)")
+_VECTOR = re.compile(r"(?!\([0-9.]+\)$)(array\(|tensor\(|[\[({])[\[\s]*([-+]?\.?[0-9]|np\.|nan|-?inf)")
 _KNOWN_NAMES = frozenset().union(*names.VECTOR, *names.LABEL, *names.ID, *names.TEXT)
 
 
@@ -155,7 +155,7 @@ def _known_header(rows: list[list[str]], known: frozenset[str], width: int, one_
             continue
         if one_column:
             return place if place < 5 and not any(each in below for each in above) else None
-        fits = len(row) + 1 == width or any(len(each) == len(row) for each in below) or not below
+        fits = len(row) + 1 == width or any(len(each) == len(row) and each[0][:1] != "#" for each in below) or not below
         if len(found) > 1 or (fits and all(_is_title(each, len(row)) for each in above)):
             return place
     return None
@@ -234,6 +234,8 @@ def _kind(cells: Sequence[str], title: str) -> Kind:
     numbers = [_value(cell) for cell in present if _is_number(cell)]
     if len(numbers) > len(present) / 2:  # a stray word among them is an error when it is read
         return "integer" if all(map(float.is_integer, numbers)) else "float"
+    if not all(map(float.is_integer, numbers)) and all(_is_number(cell.strip("()-\u2212")) for cell in present):
+        return "float"  # with negatives as accountants write them, which must not pass for a column of text
     if _VECTOR.match(present[0]) or _is_bare_vector(present[0]):
         return "vector"
     return "index" if len(set(present)) == len(cells) >= 20 else "text"

@@ -3,10 +3,10 @@
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any
+from contextlib import closing
 
 import pyarrow as pa
-import pyarrow.parquet as pq
+from pyarrow._parquet import FileMetaData, ParquetReader  # pyarrow.parquet would load every cloud file system
 
 from embaudit.io.arrow import ArrowTable
 from embaudit.io.limits import block_rows
@@ -19,11 +19,16 @@ PROBED_ROWS = 16
 
 def open_table(file: File) -> Table:
     with _open(file) as parquet:
-        schema, metadata = parquet.schema_arrow, parquet.metadata
-    return ArrowTable(file.path, schema, lambda columns: _batches(file, metadata, columns), metadata.num_rows)
+        schema, metadata, paths = parquet.schema_arrow, parquet.metadata, parquet.column_paths
+
+    def batches(names: list[str]) -> Iterator[pa.RecordBatch]:
+        wanted = set(names)
+        return _batches(file, metadata, [leaf for leaf, path in enumerate(paths) if path[0] in wanted])
+
+    return ArrowTable(file.path, schema, batches, metadata.num_rows)
 
 
-def _batches(file: File, metadata: pq.FileMetaData, columns: list[str]) -> Iterator[pa.RecordBatch]:
+def _batches(file: File, metadata: FileMetaData, columns: list[int]) -> Iterator[pa.RecordBatch]:
     groups = [group for group in range(metadata.num_row_groups) if metadata.row_group(group).num_rows]
     if not groups:
         return
@@ -53,12 +58,14 @@ def _batches(file: File, metadata: pq.FileMetaData, columns: list[str]) -> Itera
             yield from ahead.popleft().result()
 
 
-def _open(file: File, **options: Any) -> pq.ParquetFile:
+def _open(file: File, metadata: FileMetaData | None = None) -> closing[ParquetReader]:
     source = file.path if file.piped is None else pa.BufferReader(file.piped)
-    return pq.ParquetFile(source, buffer_size=1 << 20, pre_buffer=False, page_checksum_verification=True, **options)
+    reader = ParquetReader()
+    reader.open(source, metadata=metadata, buffer_size=1 << 20, pre_buffer=False, page_checksum_verification=True)
+    return closing(reader)
 
 
-def _row_bytes(file: File, metadata: pq.FileMetaData, columns: list[str], group: int) -> int:
+def _row_bytes(file: File, metadata: FileMetaData, columns: list[int], group: int) -> int:
     """Judged from the first rows, since pyarrow aborts the process if asked about a damaged column chunk."""
     with _open(file, metadata=metadata) as parquet:
         first = next(parquet.iter_batches(PROBED_ROWS, [group], columns, use_threads=False))
