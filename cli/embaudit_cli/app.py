@@ -10,6 +10,7 @@ import typer
 
 from embaudit import __version__
 from embaudit_cli.commands.check import check
+from embaudit_cli.commands.compare import compare
 from embaudit_cli.commands.metrics import metrics
 from embaudit_cli.exits import INTERRUPTED, guarded
 
@@ -19,7 +20,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (check, metrics):
+for command in (check, compare, metrics):
     app.command()(guarded(command))
 
 

@@ -8,8 +8,12 @@ from typing import Annotated, Any
 
 import typer
 
-from embaudit.config import Settings
+from embaudit.config import Allowances, Settings
+from embaudit.config_file import configure
 from embaudit.errors import InputError
+from embaudit.inputs import Sources
+
+_BOUNDS = {"min": "--min", "max": "--max", "max_drop": "--max-drop"}
 
 
 def option(*names: str, metavar: str | None = None, help: str) -> Any:
@@ -53,6 +57,10 @@ class Options:
     preset: Annotated[str | None, option(metavar="strict", help="Demand well-separated classes and 0.9 agreement.")] = (
         None
     )
+    config: Annotated[
+        str | None, option(metavar="FILE", help="Settings. Default: the nearest embaudit.toml or pyproject.toml.")
+    ] = None
+    no_config: Annotated[bool, option("--no-config", help="Read no file of settings.")] = False
 
     project: Annotated[str | None, option(metavar="pca|umap|tsne", help="Draw a projection, and test it.")] = None
     coords: Annotated[str | None, option(metavar="FILE|KEY", help="Test a picture that you already have.")] = None
@@ -74,6 +82,10 @@ class Options:
     json: Annotated[
         str | None, option("--json", metavar="PATH", help="Write the report as JSON. - is standard output.")
     ] = None
+    junit: Annotated[str | None, option(metavar="PATH", help="Write JUnit XML, a test case for each gate.")] = None
+    markdown: Annotated[
+        str | None, option(metavar="PATH", help="Write Markdown for a pull request or a job summary.")
+    ] = None
     rows: Annotated[
         str | None, option("--rows", metavar="PATH", help="Write each row's scores as Parquet, or as .csv.")
     ] = None
@@ -86,17 +98,26 @@ class Options:
     verbose: Annotated[bool, option("-v", "--verbose", help="Show every metric, class and note.")] = False
 
     def given_settings(self) -> dict[str, Any]:
-        """The fields of `Settings` that were given as flags."""
-        names = {field.name for field in fields(Settings)}
+        """The fields of `Settings` and `Allowances` that were given as flags."""
+        names = {field.name for field in (*fields(Settings), *fields(Allowances))}
         given = {name: value for name, value in vars(self).items() if name in names and value is not None}
-        given |= {side: parse_bounds(f"--{side}", given[side]) for side in ("min", "max") if side in given}
+        given |= {name: parse_bounds(flag, given[name]) for name, flag in _BOUNDS.items() if name in given}
         given |= {name: given[name].lower() for name in ("metric", "preset", "project", "queries") if name in given}
         if (queries := given.get("queries", "").replace(",", "").replace("_", "")).isdecimal():
             given["queries"] = int(queries[:20])
         return given
 
-    def settings(self) -> Settings:
-        return self.with_picture(Settings(**self.given_settings()))
+    def configured(self) -> tuple[Settings, Allowances]:
+        """The flags, over the file of settings."""
+        if self.no_config and self.config is not None:
+            raise InputError("--no-config contradicts --config. Drop one of them.")
+        settings, allowances = configure(self.given_settings(), self.config, search=not self.no_config)
+        return self.with_picture(settings), allowances
+
+    def sources(self, vectors: str) -> Sources:
+        return Sources(
+            vectors, self.labels, gallery=self.gallery, gallery_labels=self.gallery_labels, coords=self.coords
+        )
 
     def with_picture(self, settings: Settings) -> Settings:
         """--plot draws UMAP unless another picture is asked for."""
@@ -112,7 +133,30 @@ class Options:
         return {name: getattr(self, name) for name in RENDERERS}
 
     def input_paths(self) -> list[str | None]:
-        return [self.labels, self.gallery, self.gallery_labels, self.coords]
+        return [self.labels, self.gallery, self.gallery_labels, self.coords, self.config]
+
+
+@dataclass
+class CompareOptions(Options):
+    max_drop: Annotated[
+        list[str] | None, option(metavar="NAME=V", help="The worsening allowed. Default: nn_agreement=0.01.")
+    ] = None
+    max_class_drop: Annotated[
+        float | None, option(metavar="V", help="The fall allowed in any one class's agreement. Default: 0.2.")
+    ] = None
+    allow_inconclusive: Annotated[
+        bool | None,
+        option("--allow-inconclusive/--no-allow-inconclusive", help="Exit 0 where too large a drop could be chance."),
+    ] = None
+    baseline_labels: Annotated[
+        str | None, option(metavar="FILE", help="The baseline's labels, if they are not in the file that -l names.")
+    ] = None
+    baseline_gallery: Annotated[str | None, option(metavar="FILE", help="The gallery as the baseline embeds it.")] = (
+        None
+    )
+
+    def input_paths(self) -> list[str | None]:
+        return [*super().input_paths(), self.baseline_labels, self.baseline_gallery]
 
 
 def parse_bounds(name: str, pairs: list[str]) -> dict[str, float]:
@@ -130,13 +174,14 @@ def parse_bounds(name: str, pairs: list[str]) -> dict[str, float]:
 
 
 def with_options(command: Callable[..., int]) -> Callable[..., int]:
-    """Show Typer the fields of `Options` in place of the command's `options` parameter."""
+    """Show Typer the fields of the command's `options` parameter in its place."""
+    kind = command.__annotations__["options"]
     own = [each for each in inspect.signature(command).parameters.values() if each.name != "options"]
-    shared = list(inspect.signature(Options).parameters.values())
+    shared = list(inspect.signature(kind).parameters.values())
 
     @wraps(command)
     def run(**arguments: Any) -> int:
-        options = Options(**{each.name: arguments.pop(each.name) for each in shared})
+        options = kind(**{each.name: arguments.pop(each.name) for each in shared})
         return command(options=options, **arguments)
 
     parameters = [each.replace(kind=each.KEYWORD_ONLY) for each in (*own, *shared)]

@@ -1,10 +1,12 @@
 """One audit: read, search, measure, judge."""
 
+import os
 from typing import TYPE_CHECKING, Any
 
 from embaudit import findings
 from embaudit.compute.resources import Progress, Resources
 from embaudit.config import Settings
+from embaudit.config_file import configure
 from embaudit.details import column_result
 from embaudit.evidence import Evidence
 from embaudit.gate import Rules, decide
@@ -13,6 +15,7 @@ from embaudit.metrics import METRICS
 from embaudit.model import Check, EmbeddingSet, Measurement
 from embaudit.picture import PictureRequest
 from embaudit.result import Report, SetSummary
+from embaudit.roster import Roster
 from embaudit.space import Space
 
 if TYPE_CHECKING:
@@ -29,16 +32,17 @@ def audit(
     gallery_labels: Any = None,
     gallery_groups: Any = None,
     coords: Any = None,
+    config: str | os.PathLike[str] | None = None,
     progress: Progress | None = None,
     **settings: Any,
 ) -> Report:
     """Measure whether the vectors' geometry matches their labels.
 
     Sources are paths, arrays, tensors or tables. `settings` are the fields of `Settings`, which follow the
-    command line's options. Bad input raises `InputError`; a failed gate does not raise.
+    command line's options and win over the file `config`. Bad input raises `InputError`; a failed gate does not.
     """
     sources = Sources(vectors, labels, groups, ids, gallery, gallery_labels, gallery_groups, coords)
-    auditor = Auditor(sources, Settings(**settings), progress)
+    auditor = Auditor(sources, configure(settings, config, comparing=False)[0], progress)
     return auditor.judge(auditor.read())
 
 
@@ -77,6 +81,7 @@ class Auditor:
             projection=projection,
             ids=data.ids,
             texts=data.texts,
+            rosters=Roster.of(data, inputs.gallery),
         )
 
     def _measure(self, space: Space, columns: list[Evidence], projection: "Projection | None") -> dict[str, Check]:

@@ -13,6 +13,15 @@ PRESETS = ("default", "strict")
 MOST_NEIGHBORS = 10_000
 
 
+@dataclass(frozen=True)
+class ConfigFile:
+    """The file that settings came from, the keys that it has, and the files that it took precedence over."""
+
+    path: str
+    keys: tuple[str, ...]
+    unused: tuple[str, ...]
+
+
 @dataclass(frozen=True, kw_only=True)
 class Settings:
     """Where a list is expected, one value will do. `gate.Rules` checks the names of metrics."""
@@ -46,6 +55,8 @@ class Settings:
     threads: int | None = None
     memory: int | str | None = None
 
+    config_file: ConfigFile | None = None  # set by `config_file.configure`
+
     def __post_init__(self) -> None:
         for name in ("label_col", "ignore_label", "with_metrics", "no_gate"):
             given = getattr(self, name)
@@ -61,10 +72,37 @@ class Settings:
             if isinstance(value := getattr(self, name), Integral):
                 object.__setattr__(self, name, int(value))
         for side in ("min", "max"):
-            for name, bound in getattr(self, side).items():
-                if isinstance(bound, bool) or not isinstance(bound, Real) or not math.isfinite(bound):
-                    raise InputError(f"--{side} {name}={bound} has no usable bound. Give a finite number.")
-            object.__setattr__(self, side, {name: float(bound) for name, bound in getattr(self, side).items()})
+            object.__setattr__(self, side, _bounds(f"--{side}", getattr(self, side)))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Allowances:
+    """How much worse a candidate may be than its baseline. `max_drop` lies over the default, nn_agreement=0.01."""
+
+    max_drop: Mapping[str, float] = field(default_factory=dict)
+    max_class_drop: float = 0.2
+    allow_inconclusive: bool = False
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "max_drop", _bounds("--max-drop", self.max_drop))
+        for name, drop in self.max_drop.items():
+            if drop < 0:
+                raise InputError(f"--max-drop {name}={drop:g} is negative. Give the size of the worsening to allow.")
+        drop = self.max_class_drop
+        if isinstance(drop, bool) or not isinstance(drop, Real) or not 0 <= drop <= 1:
+            raise InputError(f"--max-class-drop is {drop!r}. Give a number from 0 to 1; 1 lets any class fall.")
+        object.__setattr__(self, "max_class_drop", float(drop))
+        if self.allow_inconclusive not in (True, False):
+            raise InputError(f"allow_inconclusive is {self.allow_inconclusive!r}. Give True or False.")
+
+
+def _bounds(option: str, bounds: Mapping[str, float]) -> dict[str, float]:
+    if not isinstance(bounds, Mapping):
+        raise InputError(f"{option} is {bounds!r}. Give each metric its number, as in {{'nn_agreement': 0.01}}.")
+    for name, bound in bounds.items():
+        if isinstance(bound, bool) or not isinstance(bound, Real) or not math.isfinite(bound):
+            raise InputError(f"{option} {name}={bound!r} has no usable bound. Give a finite number.")
+    return {name: float(bound) for name, bound in bounds.items()}
 
 
 def check_choice(option: str, value: object, choices: tuple[str, ...]) -> None:

@@ -8,6 +8,7 @@ import numpy as np
 
 from embaudit.config import Settings
 from embaudit.model import Check, Finding, Origin, Verdict
+from embaudit.roster import Roster
 
 if TYPE_CHECKING:
     from embaudit.projection import Projection
@@ -114,6 +115,7 @@ class Report:
     projection: "Projection | None"
     ids: np.ndarray | None
     texts: Sequence[str | None] | None
+    rosters: tuple[Roster, ...]  # the rows', then the gallery's
 
     @property
     def passed(self) -> bool:

@@ -13,7 +13,14 @@ from typing import Any
 from embaudit.errors import InputError
 
 # Each option's module in this package, imported only when it is asked for.
-RENDERERS = {"json": "json_report", "rows": "rows", "html": "html", "plot": "plot"}
+RENDERERS = {
+    "json": "json_report",
+    "junit": "junit",
+    "markdown": "markdown",
+    "rows": "rows",
+    "html": "html",
+    "plot": "plot",
+}
 STANDARD_OUTPUT = "-"
 _EARLIER = ".previous"
 

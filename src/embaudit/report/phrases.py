@@ -42,7 +42,13 @@ def what_was_read(report: Report) -> list[str]:
         lines.append(f"Sampled: {count(max(sampled), 'row')} scored, each against all rows; ~ marks an estimate")
     elif any(not check.measurement.exact for check in report.checks.values() if check.gate):
         lines.append("~ marks an estimate from sampled rows; --queries all makes it exact")
+    if config := report.settings.config_file:
+        lines.append(settings_source(config.path, config.keys, config.unused))
     return lines
+
+
+def settings_source(path: str, keys: Sequence[str], unused: Sequence[str]) -> str:
+    return f"Settings from {path}: {', '.join(keys) or 'none'}" + (f"; not from {', '.join(unused)}" if unused else "")
 
 
 def _set(data: SetSummary, unnamed: str) -> str:

@@ -2,30 +2,31 @@
 
 import csv
 import io
-import json
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from embaudit.comparison import saved
+from embaudit.comparison.result import Comparison
 from embaudit.result import ColumnResult, Report, RowScores
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
-FORMAT_VERSION = 1
 _SCORES = ("nn_agreement", "knn_agreement", "balanced_agreement", "suspicion")
 
 
-def render(report: Report, path: str) -> str | bytes:
+def render(result: Report | Comparison, path: str) -> str | bytes:
+    """A comparison writes its candidate's rows, which can be the next baseline."""
     import pyarrow as pa
     import pyarrow.parquet as pq
 
+    report = result.candidate if isinstance(result, Comparison) else result
     table = to_table(report)
     if path == "-" or path.lower().endswith((".csv", ".tsv")):
         return as_csv(table, "\t" if path.lower().endswith(".tsv") else ",")
-    metadata = {"embaudit.version": str(FORMAT_VERSION), "embaudit.report": json.dumps(report.to_dict())}
     sink = pa.BufferOutputStream()
-    pq.write_table(table.replace_schema_metadata(metadata), sink)
+    pq.write_table(saved.attach(table, report), sink, compression="zstd", write_page_checksum=True)
     return sink.getvalue().to_pybytes()
 
 

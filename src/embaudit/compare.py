@@ -1,0 +1,199 @@
+"""Two models on the same rows: did it get worse?"""
+
+import os
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from embaudit.audit import Auditor
+from embaudit.comparison import saved, verdict
+from embaudit.comparison.changes import DropRules, change_of
+from embaudit.comparison.classes import column_change
+from embaudit.comparison.pairing import Pairing, check_scoring
+from embaudit.comparison.result import Change, Comparison
+from embaudit.comparison.snapshot import Identity, Scored, Snapshot
+from embaudit.compute.resources import Progress
+from embaudit.config import Allowances, Settings
+from embaudit.config_file import configure
+from embaudit.errors import InputError
+from embaudit.inputs import Inputs, Sources
+from embaudit.model import Finding
+from embaudit.result import Report
+from embaudit.roster import Roster, id_ranks
+from embaudit.wording import count
+
+
+def compare(
+    baseline: Any,
+    candidate: Any,
+    labels: Any = None,
+    *,
+    groups: Any = None,
+    ids: Any = None,
+    gallery: Any = None,
+    gallery_labels: Any = None,
+    gallery_groups: Any = None,
+    coords: Any = None,
+    baseline_labels: Any = None,
+    baseline_groups: Any = None,
+    baseline_ids: Any = None,
+    baseline_gallery: Any = None,
+    config: str | os.PathLike[str] | None = None,
+    progress: Progress | None = None,
+    **settings: Any,
+) -> Comparison:
+    """Judge whether the candidate is worse than the baseline, and whether it passes its own gates.
+
+    The baseline is vectors, a --rows Parquet file or an earlier `Report`. It shares the candidate's labels,
+    groups, ids and gallery unless it is given its own. `settings` are the fields of `Settings` and `Allowances`,
+    and win over those in the file `config`. Bad input raises `InputError`; a failed gate does not raise.
+    """
+    ours = Sources(candidate, labels, groups, ids, gallery, gallery_labels, gallery_groups, coords)
+    own = {"labels": baseline_labels, "groups": baseline_groups, "ids": baseline_ids, "gallery": baseline_gallery}
+    return compare_sources(baseline_sources(baseline, ours, **own), ours, *configure(settings, config), progress)
+
+
+def baseline_sources(vectors: Any, candidate: Sources, **own: Any) -> Sources:
+    """What the baseline has none of its own of, it shares with the candidate."""
+    given = {name: value for name, value in own.items() if value is not None}
+    return replace(candidate, vectors=vectors, coords=None, **given)
+
+
+def compare_sources(
+    baseline: Sources, candidate: Sources, settings: Settings, allowances: Allowances, progress: Progress | None = None
+) -> Comparison:
+    """`baseline.vectors` may be a `Report` or a `Snapshot`, so that one search serves many comparisons."""
+    drops = DropRules(allowances)
+    auditor = Auditor(candidate, drops.measuring(settings), progress)
+    saved.refuse_as_vectors(candidate.vectors)
+    old = _already_scored(baseline.vectors)
+    if old:
+        check_scoring(old, settings)
+    inputs = auditor.read()
+    name, rosters = inputs.data.origin.path or "the candidate", Roster.of(inputs.data, inputs.gallery)
+    findings = []
+    if old:
+        pairing = Pairing(old.identity, name, rosters)
+    else:
+        earlier = Auditor(baseline, _without_picture(auditor.settings), progress)
+        pairing, old = _pair_and_score(earlier, name, rosters)
+        if candidate.gallery is not None and baseline.gallery is candidate.gallery:
+            findings.append(_SHARED_GALLERY)
+    report = replace(auditor.judge(inputs), rosters=rosters)
+
+    before, after = pairing.renumbered(old), Snapshot.of(report).columns
+    findings += _caveats(old, report, before, after)
+    units = _units(inputs)
+    changes = dict(_changes(old, report, before, drops, after, units))
+    columns = [
+        column_change(
+            report,
+            at,
+            before[each.name],
+            after[each.name],
+            units,
+            allowances.max_class_drop if each.should_agree else None,
+        )
+        for at, each in enumerate(report.columns)
+    ]
+    findings += verdict.doubts(report, changes, columns)
+    return Comparison(
+        *verdict.decide(report, changes, columns, allowances.allow_inconclusive),
+        baseline=old.summary,
+        baseline_file=old.file,
+        candidate=report,
+        paired_by="id" if pairing.by_id[0] else "position",
+        allowances=allowances,
+        changes=changes,
+        columns=columns,
+        findings=findings,
+    )
+
+
+def _already_scored(source: Any) -> Snapshot | None:
+    if isinstance(source, Report):
+        return Snapshot.of(source)
+    return source if isinstance(source, Snapshot) else saved.read(source)
+
+
+def _without_picture(settings: Settings) -> Settings:
+    def kept(names: Any) -> list[str]:
+        return [name for name in names if not name.startswith("map_") or name == "map_at_r"]
+
+    bounds = {
+        side: {name: getattr(settings, side)[name] for name in kept(getattr(settings, side))} for side in ("min", "max")
+    }
+    return replace(settings, project=None, sweep=False, with_metrics=kept(settings.with_metrics), **bounds)  # type: ignore[arg-type]
+
+
+def _pair_and_score(auditor: Auditor, name: str, rosters: tuple[Roster, ...]) -> tuple[Pairing, Snapshot]:
+    inputs = auditor.read()
+    theirs = Roster.of(inputs.data, inputs.gallery)
+    pairing = Pairing(Identity.of(inputs.data.origin.path or "the baseline", theirs), name, rosters)
+    # A sample follows ids, so with the candidate's own both sides score the same rows.
+    ids = rosters[0].ids
+    ids = None if ids is None else ids[pairing.places(id_ranks(theirs))[: len(ids)]]
+    report = auditor.judge(replace(inputs, data=replace(inputs.data, ids=ids, texts=None)))
+    return pairing, Snapshot.of(replace(report, rosters=theirs))
+
+
+def _units(inputs: Inputs) -> np.ndarray:
+    sides = [side for side in (inputs.data, inputs.gallery) if side]
+    if inputs.data.groups is None:
+        return np.arange(sum(len(side.vectors) for side in sides))
+    return np.concatenate([side.groups.codes for side in sides if side.groups])
+
+
+def _changes(
+    old: Snapshot,
+    report: Report,
+    before: dict[str, Scored],
+    drops: DropRules,
+    after: dict[str, Scored],
+    units: np.ndarray,
+) -> Iterator[tuple[str, Change]]:
+    agrees = {column.name: column.should_agree for column in report.columns}
+    for name, check in report.checks.items():
+        column, should_agree = check.column, agrees.get(check.column or "", True)
+        allowed = drops.allowed(check, should_agree)
+        found = (old.label_free if column is None else before[column].measurements).get(check.metric)
+        if found is not None:
+            rows = report.data.rows
+            if column is not None:
+                check, rows = (
+                    replace(check, measurement=after[column].measurements[check.metric]),
+                    len(after[column].rows),
+                )
+            yield name, change_of(check, found, allowed, should_agree, units, rows)
+        elif allowed is not None:
+            raise InputError(f"{old.identity.name} was scored without {name}. Save it again, with --with {name}.")
+
+
+_SHARED_GALLERY = Finding(
+    "shared_gallery",
+    "warn",
+    "Both models' rows were searched in one gallery, which favours the model that embedded it. If each model has "
+    "its own, give the baseline's with --baseline-gallery.",
+)
+
+
+def _caveats(old: Snapshot, report: Report, before: dict[str, Scored], after: dict[str, Scored]) -> Iterator[Finding]:
+    if old.verdict != "pass":
+        message = f"The baseline does not pass its own gates, so matching it shows little: {old.reason}"
+        yield Finding("weak_baseline", "warn", message)
+    invalid = old.label_free["invalid_share"].value or report.checks["invalid_share"].measurement.value
+    for name, ours in after.items():
+        if not (unshared := len(np.setxor1d(before[name].rows, ours.rows, assume_unique=True))):
+            continue
+        if not invalid or ours.sampled != before[name].sampled:
+            raise InputError(
+                f"{old.identity.name} scored other rows than this run does. A sample follows --queries, --seed and "
+                "the ids as they are stored: use the same for both, or save the baseline again."
+            )
+        message = (
+            f"Because of invalid vectors, {count(unshared, 'row')} of {name!r} could be scored on one side only, so "
+            "the two sides' metrics are over different rows. Embed those rows again."
+        )
+        yield Finding("unshared_rows", "warn", message)

@@ -1,0 +1,1 @@
+"""The steps of a comparison: pair the rows, take the changes, test the classes, decide."""

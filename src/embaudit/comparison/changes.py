@@ -1,0 +1,107 @@
+"""The change in each metric, its paired interval, and whether it is allowed."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Literal
+
+import numpy as np
+
+from embaudit.comparison.result import Change
+from embaudit.config import Allowances, Settings
+from embaudit.errors import InputError
+from embaudit.gate import Target
+from embaudit.metrics import METRICS
+from embaudit.model import Check, Influence, Measurement
+from embaudit.uncertainty import spread_of
+
+DEFAULT_DROPS = {Target("nn_agreement"): 0.01}
+ROUNDING = 1e-9  # allowances are inclusive, also for a difference that rounding has moved
+
+
+class DropRules:
+    """The user's allowances over the default. Making one checks the names, so make it before reading."""
+
+    def __init__(self, allowances: Allowances) -> None:
+        self.given = {Target.parse(name, "--max-drop"): drop for name, drop in allowances.max_drop.items()}
+        for target in self.given:
+            info = METRICS[target.metric]
+            if info.better is None or info.scope == "map":
+                why = "judges a picture, not the model" if info.scope == "map" else "has no better or worse direction"
+                raise InputError(f"--max-drop {info.name}: it {why}. Bound it with --min or --max instead.")
+
+    def measuring(self, settings: Settings) -> Settings:
+        """An allowance on a metric implies the metric."""
+        names = [f"{each.column}.{each.metric}" if each.column else each.metric for each in self.given]
+        return replace(settings, with_metrics=(*settings.with_metrics, *names))
+
+    def allowed(self, check: Check, should_agree: bool) -> float | None:
+        """An allowance for all columns is not meant for one that should not agree."""
+        general = (DEFAULT_DROPS | self.given).get(Target(check.metric)) if should_agree else None
+        return self.given.get(Target(check.metric, check.column), general) if check.column else general
+
+
+def change_of(
+    check: Check, old: Measurement, allowed: float | None, should_agree: bool, units: np.ndarray, rows: int
+) -> Change:
+    """`old` is numbered as the candidate is, and `rows` is how many were scored."""
+    new, better = check.measurement, METRICS[check.metric].better
+    if better and not should_agree:
+        better = "lower" if better == "higher" else "higher"
+    change = Change(
+        check.metric,
+        check.column,
+        old.value,
+        new.value,
+        None,
+        None,
+        False,
+        old.exact and new.exact,
+        better,
+        allowed,
+        "info",
+    )
+    if old.value is None or new.value is None:
+        side, reason = ("candidate", new.reason) if new.value is None else ("baseline", old.reason)
+        return replace(change, status="info" if allowed is None else "inconclusive", reason=f"in the {side}, {reason}")
+    delta, interval = new.value - old.value, None
+    if new.influence and old.influence:
+        margin = _paired_margin([new.influence, -old.influence], units)
+        most = 1 if METRICS[check.metric].is_agreement else math.inf
+        interval = max(delta - margin, -most), min(delta + margin, most)
+    elif new.interval and old.interval:
+        fall = math.hypot(new.value - new.interval[0], old.interval[1] - old.value)
+        rise = math.hypot(new.interval[1] - new.value, old.value - old.interval[0])
+        interval = delta - fall, delta + rise
+    change = replace(change, delta=delta, interval=interval, paired=bool(new.influence and old.influence))
+    return change if allowed is None else _judged(change, allowed, rows)
+
+
+def _paired_margin(influences: Sequence[Influence], units: np.ndarray) -> float:
+    # Distances may be so large or small that their squares are out of range.
+    unit = 1.0
+    if all(each.pull is None for each in influences):
+        unit = max(float(np.abs(each.own).max()) for each in influences) or 1.0
+    return float(spread_of([replace(each, own=each.own / unit) for each in influences], units).margin()) * unit
+
+
+def _judged(change: Change, allowed: float, rows: int) -> Change:
+    worse, doubt = worsening(change)
+    status: Literal["pass", "fail"] = "pass" if worse <= allowed + ROUNDING else "fail"
+    if status == "pass" or worse > doubt:
+        return replace(change, status=status)
+    return replace(change, status="inconclusive", rows_needed=rows_to_resolve(worse, doubt, rows))
+
+
+def worsening(change: Change) -> tuple[float, float]:
+    """How much worse the metric got, and how far its interval reaches from there towards better."""
+    assert change.delta is not None
+    low, high = change.interval or (change.delta, change.delta)
+    return (-change.delta, high - change.delta) if change.better == "higher" else (change.delta, change.delta - low)
+
+
+def rows_to_resolve(size: float, margin: float, rows: int) -> int:
+    """How many rows would show a true change of this size four times in five, rounded up to two digits."""
+    needed = max(rows * (margin / size * (1.96 + 0.84) / 1.96) ** 2, 1)
+    step = 10 ** max(int(math.log10(needed)) - 1, 0)
+    return math.ceil(needed / step) * step
