@@ -1,78 +1,64 @@
-"""A searched, drawn and tested UMAP against seeded umap-learn, each in a process of its own.
+"""The whole `embaudit check --project umap`, checks included, against seeded umap-learn's picture alone.
 
-python benchmarks/projection.py VECTORS.npy [--metric cosine] [--threads 2]      needs embaudit[dev]
+python benchmarks/projection.py [banking] [fashion] [--alone]      --alone leaves umap-learn out
 """
 
-import argparse
-import os
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 
+import datasets
+from harness import call, embaudit, race, run
+
+SETS = {"banking": datasets.banking, "fashion": datasets.fashion}
+METRIC = "cosine"  # embaudit's default
 K = 10
 SCORED_ROWS = 5_000
 
 
-def draw_with_embaudit(vectors: np.ndarray, metric: str, threads: int) -> np.ndarray:
-    import embaudit
-    from embaudit.projection import MapSettings, project
+def umap_learn(vectors: str, output: str) -> None:
+    from umap import UMAP
 
-    def search(rows: np.ndarray, k: int):
-        return embaudit.neighbors(vectors[rows], k=k, metric=metric)
-
-    rows = np.arange(len(vectors))
-    return project(vectors, rows, metric, search, MapSettings("umap"), threads=threads).coords
+    np.save(output, UMAP(metric=METRIC, random_state=0, n_jobs=1).fit_transform(np.load(vectors)))  # a seed forces 1
 
 
-def draw_with_umap_learn(vectors: np.ndarray, metric: str, threads: int) -> np.ndarray:
-    from umap.umap_ import UMAP
-
-    return UMAP(metric=metric, random_state=0, n_jobs=1).fit_transform(vectors)  # a seed forces one job
-
-
-CONTENDERS = {"embaudit": draw_with_embaudit, "umap-learn": draw_with_umap_learn}
-
-
-def recall(vectors: np.ndarray, coords: np.ndarray, metric: str) -> float:
-    """By scikit-learn, on the same sample of rows for every contender."""
+def nearest(space: np.ndarray, metric: str) -> list[set[int]]:
+    """By scikit-learn, for the same sample of rows in every space."""
     from sklearn.neighbors import NearestNeighbors
 
-    rows = np.random.default_rng(0).permutation(len(vectors))[:SCORED_ROWS]
-    true, drawn = (
-        NearestNeighbors(n_neighbors=K + 1, metric=name).fit(space).kneighbors(space[rows])[1]
-        for space, name in ((vectors.astype(np.float32), metric), (coords, "euclidean"))
-    )
-    return np.mean([len({*a} & {*b} - {row}) for row, a, b in zip(rows, true, drawn, strict=True)]) / K
+    rows = np.random.default_rng(0).permutation(len(space))[:SCORED_ROWS]
+    found = NearestNeighbors(n_neighbors=K + 1, metric=metric).fit(space).kneighbors(space[rows])[1]
+    return [set([other for other in near if other != row][:K]) for row, near in zip(rows, found, strict=True)]
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("vectors", type=Path)
-    parser.add_argument("--metric", choices=["cosine", "euclidean"], default="cosine")
-    parser.add_argument("--threads", type=int, default=os.cpu_count())
-    parser.add_argument("--child", nargs=2, help=argparse.SUPPRESS)
-    options = parser.parse_args()
-    vectors = np.load(options.vectors)
-    if options.child:
-        name, output = options.child
-        np.save(output, CONTENDERS[name](vectors, options.metric, options.threads))
-        return
+def measure(name: str, alone: bool, folder: Path) -> None:
+    import pyarrow.parquet as pq
 
-    seconds = {}
-    with tempfile.TemporaryDirectory() as folder:
-        output = Path(folder, "coords.npy")
-        for name in CONTENDERS:
-            started = time.perf_counter()
-            subprocess.run([sys.executable, *sys.argv, "--child", name, output], check=True)
-            seconds[name] = time.perf_counter() - started
-            kept = recall(vectors, np.load(output), options.metric)
-            print(f"{name:12} {seconds[name]:6.1f} s   recall {kept:.3f}", flush=True)
-    print(f"umap-learn / embaudit: {seconds['umap-learn'] / seconds['embaudit']:.1f}x")
+    dump = SETS[name]()
+    ours = embaudit("check", dump.vectors, "-l", dump.labels, "--project", "umap")
+    peers = {} if alone else {"umap-learn": call(umap_learn, dump.vectors, folder / "umap-learn.npy")}
+    race(f"UMAP of {name}", {"embaudit": ours} | peers)
+
+    run([*ours, "--rows", folder / "rows.parquet"])  # the same seed draws the same picture
+    table = pq.read_table(folder / "rows.parquet").sort_by("row")
+    pictures = {"embaudit": np.column_stack([table["map_x"], table["map_y"]])}
+    pictures |= {peer: np.load(folder / f"{peer}.npy") for peer in peers}
+    true = nearest(np.load(dump.vectors), METRIC)
+    for contender, coords in pictures.items():
+        kept = np.mean([len(one & other) for one, other in zip(true, nearest(coords, "euclidean"), strict=True)])
+        print(f"  {contender} keeps {kept / K:.3f} of {K} neighbours", flush=True)
+
+
+def main(*arguments: str) -> None:
+    for name in [name for name in SETS if name in arguments] or SETS:
+        try:
+            with tempfile.TemporaryDirectory() as folder:
+                measure(name, "--alone" in arguments, Path(folder))
+        except datasets.Missing as missing:
+            print(f"UMAP of {name} skipped: {missing}")
 
 
 if __name__ == "__main__":
-    main()
+    main(*sys.argv[1:])

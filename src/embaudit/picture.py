@@ -50,7 +50,5 @@ class PictureRequest:
             coords=coords,
             labels=space.data.labels[0] if space.data.labels else None,
             k=self.k,
-            device=space.resources.device,
-            threads=space.resources.threads,
-            progress=space.resources.progress,
+            resources=space.resources,
         )

@@ -6,6 +6,7 @@ from scipy.spatial.distance import cdist, pdist
 from scipy.stats import pearsonr, spearmanr
 from sklearn.manifold import trustworthiness
 
+from embaudit.compute.resources import Resources
 from embaudit.model import Labels
 from embaudit.projection import fidelity
 from embaudit.projection.picture import look_at
@@ -69,7 +70,7 @@ def test_ranking_needs_no_square_matrix():
     rng = np.random.default_rng(0)
     points, picture = vectors.astype(np.float32), look_at(coords, 10, rng)
     tracemalloc.start()
-    fidelity.rank_fidelity(points, picture, 10, rng)
+    fidelity.rank_fidelity(points, picture, 10, rng, Resources())
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < len(vectors) ** 2 / 4

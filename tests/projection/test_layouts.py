@@ -4,6 +4,7 @@ from scipy.sparse import csgraph, csr_array
 from sklearn.datasets import load_digits
 from sklearn.decomposition import PCA
 
+from embaudit.compute.resources import Resources
 from embaudit.errors import InputError
 from embaudit.projection import pca, tsne
 from embaudit.projection.fidelity import kept_neighbors
@@ -13,7 +14,9 @@ from embaudit.projection.umap_layout import _draw_partners, _running_shares, sim
 
 @pytest.fixture(scope="module")
 def umap_learn():
-    return pytest.importorskip("umap.umap_")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("NUMBA_DISABLE_JIT", "1")  # compiling takes most of a minute, and these inputs are small
+        yield pytest.importorskip("umap.umap_")
 
 
 @pytest.mark.parametrize(("k", "metric", "copies"), [(15, "euclidean", 0), (3, "cosine", 0), (15, "cosine", 40)])
@@ -79,7 +82,8 @@ def test_min_dist_spreads_points_out(draw, blobs, nearest):
 def test_a_seed_fixes_the_picture_whatever_the_threads(draw, blobs, method):
     vectors, blob = blobs(rows=50)
     first, again, other = (
-        draw(vectors, method, seed=seed, threads=threads) for seed, threads in ((1, 1), (1, 2), (2, 1))
+        draw(vectors, method, seed=seed, resources=Resources(threads=threads))
+        for seed, threads in ((1, 1), (1, 2), (2, 1))
     )
     assert np.array_equal(first.coords, again.coords)
     assert first.to_dict() == again.to_dict()

@@ -5,6 +5,7 @@ import sys
 import numpy as np
 import pytest
 
+from embaudit.compute.resources import Resources
 from embaudit.errors import InputError
 from embaudit.model import Labels
 from embaudit.projection import MAP_METRICS, MapSettings, neighbors_needed, pipeline, project
@@ -71,7 +72,7 @@ def test_one_search_serves_everything(nearest, settings, expected):
     def progress(stage, done, total):
         stages[stage] = done / total
 
-    project(NOISE, np.arange(60), "euclidean", search, settings, progress=progress)
+    project(NOISE, np.arange(60), "euclidean", search, settings, resources=Resources(progress=progress))
     assert asked == [expected] == [neighbors_needed(settings, 10, 60)]
     assert set(stages.values()) == {1}
 

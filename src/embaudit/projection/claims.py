@@ -87,7 +87,7 @@ def classes_claim(true: ClassView, drawn: ClassView) -> Claim:
         status, reading = "pass", "No: they look about as separate as they are."
     number = (
         f"{drawn.separation:.1f} widths apart, truly {true.separation:.1f}; "
-        f"agreement {drawn.agreement:.2f}, truly {true.agreement:.2f}"
+        f"{drawn.agreement:.0%} agree, truly {true.agreement:.0%}"
     )
     return Claim("classes", "Do classes look more separate than they are?", exaggeration, number, reading, status)
 

@@ -4,17 +4,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from embaudit.compute.resources import Resources, spans
 from embaudit.model import Measurement, Neighbors
 from embaudit.projection.full_space import group_means
 from embaudit.projection.picture import Picture
 
 MOST_ROWS_RANKED_EXACTLY = 5_000
-_SAMPLED_ROWS = 1_500
+_SAMPLED_ROWS = 1_024
 _MOST_ROWS_PAIRED_EXACTLY = 1_000
-_SAMPLED_PAIRS = 200_000
+_SAMPLED_PAIRS = 100_000
 _BATCHES = 20
 _T_95 = 2.093  # Student's t for the mean of that many batches
-_TILE_VALUES = 1 << 24
+_TILE_ROWS = 128
 _MOST_GROUPS_COMPARED = 500
 _LEAST_GROUPS_COMPARED = 5
 
@@ -26,7 +27,7 @@ def kept_neighbors(true: np.ndarray, drawn: np.ndarray) -> np.ndarray:
 
 
 def rank_fidelity(
-    points: np.ndarray, picture: Picture, k: int, rng: np.random.Generator
+    points: np.ndarray, picture: Picture, k: int, rng: np.random.Generator, resources: Resources
 ) -> tuple[Measurement, Measurement]:
     """Trustworthiness and the rank correlation of pair distances, from one pass over tiles."""
     count = len(points)
@@ -44,9 +45,8 @@ def rank_fidelity(
         points = points.astype(np.float64)
     halves = np.einsum("ij,ij->i", points, points) / 2
     excess, apart = np.empty(len(queries)), np.empty(partners.shape)
-    step = max(1, _TILE_VALUES // count)
-    for start in range(0, len(queries), step):
-        part = slice(start, start + step)
+
+    def compare(part: slice) -> None:
         tile = points[queries[part]] @ points.T
         np.subtract(halves, tile, out=tile)
         apart[part] = np.take_along_axis(tile, partners[part], axis=1) + halves[queries[part], None]
@@ -55,6 +55,7 @@ def rank_fidelity(
             for scores, row in zip(tile, queries[part], strict=True)
         ]
 
+    resources.map(compare, spans(len(queries), min(_TILE_ROWS, resources.memory // (32 * resources.threads * count))))
     trust = 1 - excess * 2 / (k * (2 * count - 3 * k - 1))
     margin = 1.96 * trust.std() / np.sqrt(len(trust))
     interval = None if exact else (float(trust.mean() - margin), min(1.0, float(trust.mean() + margin)))

@@ -2,16 +2,17 @@
 
 import numpy as np
 
+from embaudit.compute.resources import Resources, spans
 from embaudit.model import Metric
 
-_BLOCK_VALUES = 1 << 18
+_BLOCK_VALUES = 1 << 16
 _SAMPLE_ROWS = 255
 _UNIT_ROUNDING = 1e-15  # rows of one direction differ by this much once they are scaled to length 1
 # In units of a typical row's spread. Sums of squares of this still fit in float32.
 _FARTHEST = 1e12
 
 
-def full_space(vectors: np.ndarray, rows: np.ndarray, metric: Metric) -> tuple[np.ndarray, float]:
+def full_space(vectors: np.ndarray, rows: np.ndarray, metric: Metric, resources: Resources) -> tuple[np.ndarray, float]:
     """The rows as float32, of unit length under cosine, moved to the origin and divided by a unit; and that unit.
 
     Centre and scale are medians, so an offset, an extreme unit or an outlier costs no precision.
@@ -25,14 +26,17 @@ def full_space(vectors: np.ndarray, rows: np.ndarray, metric: Metric) -> tuple[n
     exponent = np.frexp(spread)[1]  # scaling by a power of two keeps ties exact
 
     points = np.empty((len(rows), vectors.shape[1]), np.float32)
-    step = max(1, _BLOCK_VALUES // vectors.shape[1])
-    with np.errstate(over="ignore"):
-        for start in range(0, len(rows), step):
-            block = _read(vectors, rows[start : start + step], metric)
+
+    def convert(part: slice) -> None:
+        with np.errstate(over="ignore"):
+            block = _read(vectors, rows[part], metric)
             block -= center
-            block[np.abs(block) <= rounding] = 0
+            if rounding:
+                block[np.abs(block) <= rounding] = 0
             block *= np.ldexp(1.0, min(-exponent, 1023))
-            points[start : start + step] = np.clip(block, -_FARTHEST, _FARTHEST, out=block)
+            points[part] = np.clip(block, -_FARTHEST, _FARTHEST, out=block)
+
+    resources.map(convert, spans(len(rows), _BLOCK_VALUES // vectors.shape[1]))
     return points, float(np.ldexp(1.0, np.clip(exponent, -1023, 960)))  # the limit keeps coordinates finite
 
 

@@ -5,15 +5,17 @@ near the line are counted, whichever island they were drawn in: to count just th
 carve a valley out of any cloud. Islands with no confirmed gap are joined, and then tested as one.
 """
 
-from functools import cache
+from functools import cache, lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
+from embaudit.compute.resources import Resources, spans
 from embaudit.model import Neighbors
 from embaudit.projection.full_space import group_means
 from embaudit.projection.pca import principal_axes
 from embaudit.projection.seams import Seams
-from embaudit.projection.valley import likeliest_valley
+from embaudit.projection.valley import Sides, quantiles
 
 FALSE_CONFIRMATION_RATE = 0.05
 _NEAR_ISLANDS = 3
@@ -21,6 +23,8 @@ _WHITENED_AXES = 48
 _ROWS_FOR_WHITENING = 2_000
 _FENCE_QUANTILE = 0.99
 _LEAST_LEARNING_ROWS = 4
+_GROUPS_REMEMBERED = 64
+_CACHED_VALUES = 1 << 15
 
 
 def join_unconfirmed(
@@ -29,6 +33,7 @@ def join_unconfirmed(
     island_of: np.ndarray,
     found: Neighbors,
     rng: np.random.Generator,
+    resources: Resources,
 ) -> np.ndarray:
     """For each island, the lowest-numbered island that it is joined with, which may be itself.
 
@@ -38,7 +43,7 @@ def join_unconfirmed(
     group_of = np.arange(count)
     if count == 1:
         return group_of
-    halves = _Halves(points, distinct, island_of, rng)
+    halves = _Halves(points, distinct, island_of, rng, resources)
     seams = Seams(island_of, found)
     pairs = _neighboring_pairs(halves.squared_distances(), seams.closeness)
     # A pair with no confirmed gap is joined, so at most count - 1 pairs can come before a false one.
@@ -46,9 +51,9 @@ def join_unconfirmed(
 
     @cache
     def p_value(*groups: tuple[int, ...]) -> float:
-        one, other = (np.isin(np.arange(count), group) for group in groups)
+        one, other = map(halves.group, groups)
         found = halves.p_value(one, other)
-        return 1.0 if found <= level and seams.continuous(one, other) else found
+        return 1.0 if found <= level and seams.continuous(one.islands, other.islands) else found
 
     settled = False
     while not settled:
@@ -92,6 +97,16 @@ def _whitening(residuals: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return axes, 1 - floor / np.maximum(variances, floor)
 
 
+class _Group(NamedTuple):
+    """Some islands, taken as one."""
+
+    islands: np.ndarray  # a mask
+    mix: np.ndarray  # each island's share of the group's centre
+    learning: np.ndarray  # its rows in the learning half
+    products: np.ndarray  # of every row with its centre
+    center_products: np.ndarray  # of every island's centre with its centre
+
+
 class _Halves:
     """The rows, split in two. A direction is a mix of the islands' centres in the learning half.
 
@@ -100,7 +115,12 @@ class _Halves:
     """
 
     def __init__(
-        self, points: np.ndarray, distinct: np.ndarray, island_of: np.ndarray, rng: np.random.Generator
+        self,
+        points: np.ndarray,
+        distinct: np.ndarray,
+        island_of: np.ndarray,
+        rng: np.random.Generator,
+        resources: Resources,
     ) -> None:
         shuffled = rng.permutation(distinct)
         rows = shuffled[np.argsort(island_of[shuffled], kind="stable")]
@@ -115,74 +135,83 @@ class _Halves:
         whitened = centers - (centers @ axes * shrink) @ axes.T
         self.gram = centers @ whitened.T
 
-        self.products = np.empty((len(rows), len(centers)), order="F")
-        self.squares = np.empty(len(rows))  # of each row's whitened distance from its centre
-        for start in range(0, len(rows), 1024):
-            part = slice(start, start + 1024)
+        self.products = np.empty((len(centers), len(rows)))
+        squares = np.empty(len(rows))  # of each row's whitened distance from its centre
+
+        def multiply(part: slice) -> None:
             block = points[rows[part]].astype(np.float64)
-            self.products[part] = block @ whitened.T
+            self.products[:, part] = whitened @ block.T
             block -= centers[self.island_of[part]]
-            self.squares[part] = np.einsum("ij,ij->i", block, block) - np.square(block @ axes) @ shrink
-        self.own_products = self.products[np.arange(len(rows)), self.island_of]
+            squares[part] = np.vecdot(block, block) - np.square(block @ axes) @ shrink
+
+        resources.map(multiply, spans(len(rows), 512))
+        self.own_products = self.products[self.island_of, np.arange(len(rows))]
+        self.squares = squares + 2 * self.own_products - np.diag(self.gram)[self.island_of]  # from the origin
+        self.group = lru_cache(_GROUPS_REMEMBERED)(self._group)
+
+    def _group(self, members: tuple[int, ...]) -> _Group:
+        islands = np.zeros(len(self.sizes), bool)
+        islands[list(members)] = True
+        mix = islands * self.sizes / max(self.sizes[islands].sum(), 1)
+        learning = np.flatnonzero(self.learning & islands[self.island_of])
+        return _Group(islands, mix, learning, mix[islands] @ self.products[islands], self.gram @ mix)
 
     def squared_distances(self) -> np.ndarray:
         lengths = np.diag(self.gram)
         return np.maximum(lengths[:, None] + lengths - (self.gram + self.gram.T), 0)
 
-    def p_value(self, one: np.ndarray, other: np.ndarray) -> float:
-        """For a valley between two groups, each given as a mask over islands."""
-        if min(self.sizes[one].sum(), self.sizes[other].sum()) < _LEAST_LEARNING_ROWS:
+    def p_value(self, one: _Group, other: _Group) -> float:
+        """For a valley between two groups."""
+        if min(len(one.learning), len(other.learning)) < _LEAST_LEARNING_ROWS:
             return 1.0
-        start, end = (group * self.sizes / self.sizes[group].sum() for group in (one, other))
-        left, right = self._left_out_positions(start, end), -self._left_out_positions(end, start)
-        if likeliest_valley(left, right, np.empty(0)) is None:
+        sides = Sides(self._left_out_positions(one, other), -self._left_out_positions(other, one))
+        if sides.likeliest_valley(np.empty(0)) is None:
             return 1.0
-        rows, positions = self._rows_along(start, end)
-        bystanders = self.learning[rows] & ~(one | other)[self.island_of[rows]]
-        valley = likeliest_valley(left, right, positions[bystanders])
+        rows, positions = self._rows_along(one, other)
+        bystanders = self.learning[rows] & ~(one.islands | other.islands)[self.island_of[rows]]
+        valley = sides.likeliest_valley(positions[bystanders])
         return valley.p_value(positions[~self.learning[rows]]) if valley else 1.0
 
-    def _left_out_positions(self, own: np.ndarray, far: np.ndarray) -> np.ndarray:
+    def _left_out_positions(self, own: _Group, far: _Group) -> np.ndarray:
         """Where a group's learning rows would fall if they had not helped to place its centre.
 
         In many dimensions they otherwise seem further from the other group than new rows will be.
         """
-        rows = np.flatnonzero(self.learning & (own > 0)[self.island_of])
-        ends, islands = np.flatnonzero(own + far), self.island_of[rows]
-        products, gram = self.products[np.ix_(rows, ends)], self.gram[np.ix_(ends, ends)]
-        squares = self.squares[rows] + 2 * self.own_products[rows]
-        squares -= self.gram[islands, islands]
-        to_own, to_far = (squares - 2 * products @ mix + mix @ gram @ mix for mix in (own[ends], far[ends]))
+        rows = own.learning
+        to_own, to_far = (
+            self.squares[rows] - 2 * group.products[rows] + group.mix @ group.center_products for group in (own, far)
+        )
         return (to_own * (len(rows) / (len(rows) - 1)) ** 2 - to_far) / 2
 
-    def _rows_along(self, start: np.ndarray, end: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _rows_along(self, start: _Group, end: _Group) -> tuple[np.ndarray, np.ndarray]:
         """The rows in a corridor around the line, and their positions on it, measured from halfway.
 
         Other islands would fill the valley from the side, so each is fenced off by a plane parallel
         to the line. The corridor is convex and the same all along, so it cannot dent a single cloud.
         """
-        line, middle = end - start, (start + end) / 2
-        ends, others = np.flatnonzero(middle), np.flatnonzero(middle == 0)
-        center_along, center_toward = line[ends] @ self.gram[ends], middle[ends] @ self.gram[ends]
-        columns = self.products[:, ends]
-        positions = columns @ line[ends] - center_along @ middle
-        toward_middle = columns @ middle[ends] - center_toward @ middle
+        line, middle = end.mix - start.mix, (start.mix + end.mix) / 2
+        center_along = end.center_products - start.center_products
+        center_toward = (start.center_products + end.center_products) / 2
+        positions = end.products - start.products - center_along @ middle
+        toward_middle = (start.products + end.products) / 2 - center_toward @ middle
         center_positions = center_along - center_along @ middle
         slopes = center_positions / (center_along @ line)
+        weights = np.column_stack([center_toward, np.ones(len(line)), slopes])
 
         def sideways(rows: np.ndarray) -> np.ndarray:
-            """How far rows lie off the line toward each island, times that island's distance from it."""
-            offsets = self.products[rows] - center_toward - toward_middle[rows, None]
-            return offsets - np.outer(positions[rows], slopes)
+            """Islands x rows: how far a row lies off the line toward an island, times the island's distance from it."""
+            offsets = self.products.take(rows, axis=1)
+            offsets -= weights @ np.array([np.ones(len(rows)), toward_middle[rows], positions[rows]])
+            return offsets
 
         off_line = np.diag(self.gram) - 2 * center_toward + middle @ center_toward - center_positions * slopes
-        members = np.flatnonzero(self.learning & (middle > 0)[self.island_of])
-        reach = np.quantile(sideways(members[:: max(1, len(members) // 500)]), _FENCE_QUANTILE, axis=0)
-        fences = np.full(len(line), np.inf)
-        fences[others] = np.maximum(off_line / 2, reach)[others]
+        members = np.sort(np.append(start.learning, end.learning))
+        reach = quantiles(np.sort(sideways(members[:: max(1, len(members) // 500)])), _FENCE_QUANTILE)
+        fences = np.where(middle == 0, np.maximum(off_line / 2, reach), np.inf)
 
         # Most rows are behind their own island's fence, which is quick to see.
         own = self.own_products - toward_middle - positions * slopes[self.island_of]
         rows = np.flatnonzero(own <= (fences + center_toward)[self.island_of])
-        rows = rows[(sideways(rows) <= fences).all(axis=1)]
+        parts = spans(len(rows), _CACHED_VALUES // len(line))
+        rows = rows[np.concatenate([(sideways(rows[part]) <= fences[:, None]).all(axis=0) for part in parts])]
         return rows, positions[rows]

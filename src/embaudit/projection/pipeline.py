@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from embaudit.compute.resources import Resources
 from embaudit.errors import InputError
 from embaudit.model import Finding, Labels, Measurement, Metric, Neighbors
 from embaudit.projection import claims, fidelity
@@ -50,9 +51,7 @@ def project(
     coords: np.ndarray | None = None,
     labels: Labels | None = None,
     k: int = 10,
-    device: str = "cpu",
-    threads: int = 1,
-    progress: Callable[[str, float, float], None] | None = None,
+    resources: Resources | None = None,
 ) -> Projection:
     """A tested picture of the valid `rows`. `search(rows, k)` is called at most once, on the drawn rows."""
     import scipy.linalg  # noqa: F401  (its BLAS must be loaded before threads can be limited)
@@ -63,7 +62,9 @@ def project(
         coords = checked_coords(coords, len(vectors), rows)
     elif settings.method is None:
         settings = replace(settings, method="umap")
-    report = progress or (lambda stage, done, total: None)
+    resources = resources or Resources()
+    threads = resources.threads
+    report = resources.progress or (lambda stage, done, total: None)
     # Separate streams, so that neither k nor the labels can change the islands or the gap test.
     sampling, jitter, ranking, halving = np.random.default_rng(settings.seed).spawn(4)
 
@@ -73,7 +74,7 @@ def project(
     own = None if coords is None else coords[rows]
     if len(rows) < _LEAST_ROWS:
         return _untested(settings, rows, own, valid_rows, f"a picture needs {_LEAST_ROWS} valid rows")
-    points, unit = full_space(vectors, rows, metric)
+    points, unit = full_space(vectors, rows, metric, resources)
     distinct = distinct_rows(points)
     if len(distinct) == 1:
         return _untested(settings, rows, own, valid_rows, "every row is the same point")
@@ -84,18 +85,20 @@ def project(
     asked_k, k = k, min(k, (len(rows) - 1) // 2)  # trustworthiness is defined below half of the rows
     true_neighbors = found.indices[:, :k]
     near = Neighbors(found.indices, straight_distances(found.distances[:, : max(k, GAP_NEIGHBORS)], metric))
-    layouts = Layouts(points, unit, found, metric, settings, device, threads)
+    layouts = Layouts(points, unit, found, metric, settings, resources.device, threads)
 
-    with threadpool_limits(threads):
+    # Products here are small or already spread over workers, and BLAS's own threads only spin between them.
+    with threadpool_limits(1, "blas"):
         layout = layouts.chosen(lambda share: report("drawing", share, 1)) if own is None else Layout(own)
         report("testing the picture", 0, 2)
         picture = look_at(layout.coords, k, jitter, threads)
         trust = fidelity.kept_neighbors(true_neighbors, picture.nearest.indices)
-        trustworthiness, distance_corr = fidelity.rank_fidelity(points, picture, k, ranking)
+        trustworthiness, distance_corr = fidelity.rank_fidelity(points, picture, k, ranking, resources)
         report("testing the picture", 1, 2)
         island_of = find_islands(picture)
         nearest = Neighbors(near.indices[:, :GAP_NEIGHBORS], near.distances[:, :GAP_NEIGHBORS])
-        islands = _islands(layout, island_of, join_unconfirmed(points, distinct, island_of, nearest, halving))
+        group_of = join_unconfirmed(points, distinct, island_of, nearest, halving, resources)
+        islands = _islands(layout, island_of, group_of)
         report("testing the picture", 2, 2)
 
     unconfirmed = sum(island.unconfirmed for island in islands)

@@ -42,7 +42,8 @@ def spectral_start(graph: "csr_array", guess: np.ndarray) -> np.ndarray:
     Unlike an eigensolver this takes a fixed time and needs no connected graph: separate pieces stay
     where the guess has them, and a trace of the guess keeps each from shrinking to a point.
     """
-    degrees = graph.sum(axis=1, dtype=np.float64)[:, None]
+    graph = graph.astype(np.float64)
+    degrees = graph.sum(axis=1)[:, None]
     current = guess
     for _ in range(_SPECTRAL_ROUNDS):
         centered = current - (degrees * current).sum(axis=0) / degrees.sum()

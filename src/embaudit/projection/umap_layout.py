@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 _ROUNDS = 24
+_MANY_ROWS = 10_000  # past this, half of the rounds will do: umap-learn shortens its descent here too
 _STEPS_PER_ROUND = 64
 _PUSHES = 5
 _LONGEST_MOVE = 4.0
@@ -21,12 +22,14 @@ _LONGEST_MOVE = 4.0
 
 def similarity_curve(min_dist: float) -> tuple[float, float]:
     """The a and b for which 1 / (1 + a d^2b) is flat up to `min_dist` and then falls as exp(-d)."""
-    from scipy.optimize import curve_fit
-
-    distance = np.linspace(0, 3, 300)
+    distance = np.linspace(0, 3, 300)[1:]
     wanted = np.exp(-np.maximum(distance - min_dist, 0))
-    (a, b), _ = curve_fit(lambda d, a, b: 1 / (1 + a * d ** (2 * b)), distance, wanted)
-    return float(a), float(b)
+    terms = np.column_stack([np.ones(len(distance)), 2 * np.log(distance)])
+    fitted = np.array([0.0, 1.0])  # log a, and b
+    for _ in range(20):  # Gauss-Newton. Importing scipy.optimize takes as long as a small layout.
+        curve = 1 / (1 + np.exp(terms @ fitted))
+        fitted += np.linalg.lstsq(terms * (curve * (1 - curve))[:, None], curve - wanted)[0]
+    return float(np.exp(fitted[0])), float(fitted[1])
 
 
 def umap_layout(
@@ -51,28 +54,29 @@ def umap_layout(
     shares = _running_shares(graph)
     at = xp.asarray(np.ascontiguousarray(start[order].T, dtype=np.float32), device=torch_device)
 
-    for done in range(_ROUNDS):
+    rounds = _ROUNDS // 2 if rows > _MANY_ROWS else _ROUNDS
+    for done in range(rounds):
         partners = xp.asarray(_draw_partners(graph, shares, rng), device=torch_device)
         offsets = rng.integers(1, rows, (_STEPS_PER_ROUND, _PUSHES)).tolist()
         for step, turn in enumerate(rng.permutation(_STEPS_PER_ROUND).tolist()):
             # Squared, since a long cool tail keeps more neighbours than a straight decline.
-            rate = (1 - (done + step / _STEPS_PER_ROUND) / _ROUNDS) ** 2
+            rate = (1 - (done + step / _STEPS_PER_ROUND) / rounds) ** 2
             pulling = at.take(partners[turn], axis=1) if xp is np else at[:, partners[turn]]
-            _pull(at, pulling, a, b, rate)
+            _pull(xp, at, pulling, a, b, rate)
             twice = xp.concatenate((at, at), axis=1)
             for offset in offsets[step]:
                 _push(xp, at, twice[:, offset : offset + rows], a, b, rate)
-        progress((done + 1) / _ROUNDS)
+        progress((done + 1) / rounds)
 
     coords = np.empty((rows, 2))
     coords[order] = (at if xp is np else at.cpu().numpy()).T
     return coords - coords.mean(axis=0)
 
 
-def _pull(at: Any, other: Any, a: float, b: float, rate: float) -> None:
+def _pull(xp: Any, at: Any, other: Any, a: float, b: float, rate: float) -> None:
     apart = at - other
     squared = apart[0] * apart[0] + apart[1] * apart[1] + 1e-12
-    powered = squared**b
+    powered = _power(xp, squared, b)
     # Twice the gradient, since an edge pulls on a row from both of its ends, but never past the partner.
     apart *= (4 * a * b * rate * powered / (squared * (1 + a * powered))).clip(max=1.0)
     at -= apart
@@ -83,11 +87,18 @@ def _push(xp: Any, at: Any, other: Any, a: float, b: float, rate: float) -> None
     squared = apart[0] * apart[0]
     squared += apart[1] * apart[1]
     squared += 1e-3
-    damping = squared**b
+    damping = _power(xp, squared, b)
     damping += 1 / a
     damping *= squared
     apart *= (2 * b * rate / a) / damping
     at += xp.clip(apart, -_LONGEST_MOVE * rate, _LONGEST_MOVE * rate, out=apart)
+
+
+def _power(xp: Any, values: Any, exponent: float) -> Any:
+    """numpy vectorises exp and log on more processors than it does a power."""
+    logs = xp.log(values)
+    logs *= exponent
+    return xp.exp(logs, out=logs)
 
 
 def _running_shares(graph: "csr_array") -> np.ndarray:

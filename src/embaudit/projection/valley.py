@@ -11,6 +11,7 @@ import numpy as np
 _DEPTH = 0.5
 _PEAK_TAILS = np.array([0.02, 0.08, 0.2, 0.33])  # a peak's window leaves this share of its side off each end
 _VALLEY_STEPS = 20
+_VALLEY_ENDS = np.transpose(np.triu_indices(_VALLEY_STEPS + 1, 2))
 _LEAST_EVIDENCE = 2.0
 _BLUR = np.array([-1.5, -0.8, -0.4, 0, 0.4, 0.8, 1.5])
 
@@ -31,34 +32,48 @@ class Valley:
         return float(bdtr(counts[1], counts[1] + counts[::2], _null_share(widths[1], widths[::2])).max())
 
 
-def likeliest_valley(left: np.ndarray, right: np.ndarray, others: np.ndarray) -> Valley | None:
-    """The windows that best show a valley between two sides, or None if none is worth a test."""
-    left, right = _blurred(left), _blurred(right)
-    peaks = [np.quantile(side, [_PEAK_TAILS, 1 - _PEAK_TAILS]).T for side in (left, right)]
-    start, stop = peaks[0][-1, 1], peaks[1][-1, 0]
-    if not start < stop:
-        return None
-    marks = np.linspace(start, stop, _VALLEY_STEPS + 1)
-    valleys = marks[np.transpose(np.triu_indices(len(marks), 2))]
-    positions = np.sort(np.concatenate([left, right, np.repeat(others, len(_BLUR))]))
-    inside = _counts(positions, valleys)[:, None] / len(_BLUR)
+class Sides:
+    """The learning rows of two groups, on the line between them."""
 
-    evidence = []
-    clear = (peaks[0][:, 1] <= valleys[:, :1], peaks[1][:, 0] >= valleys[:, 1:])
-    for windows, usable in zip(peaks, clear, strict=True):
-        share = _null_share(np.diff(valleys), np.diff(windows)[:, 0])
-        evidence.append(usable * _evidence(inside + 0.5, _counts(positions, windows) / len(_BLUR), share))
-    best = np.minimum(evidence[0].max(axis=1), evidence[1].max(axis=1)).argmax()
-    if min(side[best].max() for side in evidence) < _LEAST_EVIDENCE:
-        return None
-    on_left, on_right = (windows[side[best].argmax()] for windows, side in zip(peaks, evidence, strict=True))
-    return Valley(np.array([on_left, valleys[best], on_right]))
+    def __init__(self, left: np.ndarray, right: np.ndarray) -> None:
+        self._sides = _blurred(left), _blurred(right)
+        self._peaks = [quantiles(side, np.column_stack([_PEAK_TAILS, 1 - _PEAK_TAILS])) for side in self._sides]
+
+    def likeliest_valley(self, others: np.ndarray) -> Valley | None:
+        """The windows that best show a valley, or None if none is worth a test. `others` may fill it in."""
+        peaks, others = self._peaks, np.sort(others)
+        start, stop = peaks[0][-1, 1], peaks[1][-1, 0]
+        if not start < stop:
+            return None
+
+        def rows_in(windows: np.ndarray) -> np.ndarray:
+            return sum(_counts(side, windows) for side in self._sides) / len(_BLUR) + _counts(others, windows)
+
+        valleys = np.linspace(start, stop, _VALLEY_STEPS + 1)[_VALLEY_ENDS]
+        inside = rows_in(valleys)[:, None]
+        evidence = []
+        clear = (peaks[0][:, 1] <= valleys[:, :1], peaks[1][:, 0] >= valleys[:, 1:])
+        for windows, usable in zip(peaks, clear, strict=True):
+            share = _null_share(np.diff(valleys), np.diff(windows)[:, 0])
+            evidence.append(usable * _evidence(inside + 0.5, rows_in(windows), share))
+        best = np.minimum(evidence[0].max(axis=1), evidence[1].max(axis=1)).argmax()
+        if min(side[best].max() for side in evidence) < _LEAST_EVIDENCE:
+            return None
+        on_left, on_right = (windows[side[best].argmax()] for windows, side in zip(peaks, evidence, strict=True))
+        return Valley(np.array([on_left, valleys[best], on_right]))
 
 
 def _blurred(side: np.ndarray) -> np.ndarray:
-    """Each row spread over several places, or windows would hug a few rows and miss new ones."""
-    low, high = np.quantile(side, [0.1, 0.9])
-    return (side[:, None] + (high - low) / np.sqrt(len(side)) * _BLUR).ravel()
+    """Each row spread over several places, ascending. Otherwise windows would hug a few rows and miss new ones."""
+    low, high = quantiles(np.sort(side), np.array([0.1, 0.9]))
+    return np.sort(side + (high - low) / np.sqrt(len(side)) * _BLUR[:, None], axis=None)
+
+
+def quantiles(ascending: np.ndarray, shares: np.ndarray | float) -> np.ndarray:
+    """Along the last axis, which is sorted. np.quantile would take half of the gap test's time."""
+    place = np.multiply(shares, ascending.shape[-1] - 1)
+    low, high = (ascending[..., rounded(place).astype(np.intp)] for rounded in (np.floor, np.ceil))
+    return low + (high - low) * (place % 1)
 
 
 def _counts(ascending: np.ndarray, windows: np.ndarray) -> np.ndarray:

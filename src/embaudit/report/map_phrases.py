@@ -34,8 +34,10 @@ def caption(picture: Projection) -> str:
     ]
     kept = f"Keeps {percent(value['map_recall'] or 0)} of each row's {picture.k} nearest neighbours"
     islands = count(len(picture.islands), "island")
-    if len(picture.islands) > 1:
-        islands += f", {picture.unconfirmed.sum():,} with no confirmed gap in the full space"
+    if unconfirmed := picture.unconfirmed.sum():
+        islands += f", {unconfirmed:,} not confirmed in the full space"
+    elif len(picture.islands) > 1:
+        islands += ", all confirmed in the full space"
     lost = [f" PCA threw away {claim.number}." for claim in picture.claims if claim.code == "variance"]
     return f"{'; '.join([kept, *figures])}. {islands}.{''.join(lost)}"
 
@@ -50,7 +52,7 @@ def gap_words(picture: Projection) -> list[str]:
     if joined.count(None) == 1:
         return ["not confirmed" if len(joined) > 1 else "none to test"] * len(joined)
     return [
-        f"not confirmed from {to}" if to is not None else "confirmed as a group" if at in joined else "confirmed"
+        f"not confirmed, joins {to}" if to is not None else "confirmed as a group" if at in joined else "confirmed"
         for at, to in enumerate(joined)
     ]
 

@@ -41,7 +41,10 @@ def _claims(picture: Projection, width: int) -> Table:
     table.columns[0].max_width = _QUESTION_WIDTH if width < 130 else None
     for claim in picture.claims:
         style = "" if claim.status == "info" else STYLES[claim.status].removeprefix("bold ")
-        table.add_row(Text(claim.question), Text.assemble((claim.reading, style), "\n", (f"({claim.number})", "dim")))
+        table.add_row(
+            Text(claim.question),
+            Text.assemble(claim.number[:1].upper(), claim.number[1:], ".\n", (claim.reading, style)),
+        )
     return table
 
 

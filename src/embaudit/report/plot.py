@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 _INK, _RULE = "#30343b", "#c9cdd4"
 _MOST_IN_A_LEGEND = 20
 _MOST_NAMED = 60
+_NAME_OFFSETS = (0.022, -0.022, 0.034, -0.034)  # above or below its class, whichever hides fewer points
 _MOST_VECTOR_POINTS = 5_000  # more would make an SVG slow to open, so the points become an image inside it
 _STYLE = {
     "text.parse_math": False,  # a class name with two dollar signs is not a formula
@@ -58,13 +59,14 @@ def render(report: Report, path: str) -> bytes:
 def _figure(picture: Projection) -> "Figure":
     from matplotlib.figure import Figure
 
-    figure = Figure((12, 7.4) if picture.tested else (12, 1.5), layout="constrained")
+    figure = Figure((12, 7.7) if picture.tested else (12, 1.5), layout="constrained")
+    figure.get_layout_engine().set(w_pad=0.08, h_pad=0.06)  # type: ignore[union-attr, call-arg]
     figure.suptitle(map_phrases.title(picture), x=0.008, ha="left", fontsize=13, fontweight="bold")
     caption = map_phrases.caption(picture)
     if picture.tested:
         frame, coloring = Frame.around(picture.coords), Coloring.of(picture)
         caption += " Dashes mark unconfirmed islands." * bool(picture.unconfirmed.any()) + f" {frame.left_out}"
-        left, right = figure.subfigures(1, 2)
+        left, right = figure.subfigures(1, 2, wspace=0)
         _by_class(left, picture, frame, coloring)
         if picture.sweep:
             _panels(right, picture.sweep, coloring)
@@ -114,14 +116,17 @@ def _by_class(part: "SubFigure", picture: Projection, frame: Frame, coloring: Co
 def _name_classes(axes: "Axes", frame: Frame, coloring: Coloring) -> None:
     """Colour cannot tell many classes apart, so the largest are named in place, wherever there is room."""
     taken: list[tuple[float, float, float]] = []
+    across, up = frame.points.T
     for code, x, y in coloring.anchors(frame, _MOST_NAMED):
         name = _short(coloring.names[code], 22)
-        half = 0.005 * len(name) + 0.015
-        crowded = any(abs(x - at) < half + reach and abs(y - line) < 0.05 for at, line, reach in taken)
-        if not crowded and abs(x) + half < 0.5 and abs(y) < 0.46:
+        half = 0.0045 * len(name) + 0.01
+        in_line = up[np.abs(across - x) < half]
+        y += min(_NAME_OFFSETS, key=lambda offset: np.count_nonzero(np.abs(in_line - y - offset) < 0.012))
+        crowded = any(abs(x - at) < half + reach and abs(y - line) < 0.045 for at, line, reach in taken)
+        if not crowded and abs(x) + half < 0.5 and abs(y) < 0.48:
             taken.append((x, y, half))
-            backing = {"boxstyle": "round,pad=0.15", "facecolor": "#ffffffcc", "edgecolor": coloring.colors[code]}
-            axes.text(x, y + 0.022, name, ha="center", va="center", fontsize=6.5, bbox=backing | {"linewidth": 0.6})
+            backing = {"boxstyle": "round,pad=0.1", "facecolor": "#ffffffbb", "linewidth": 0}
+            axes.text(x, y, name, ha="center", va="center", fontsize=6.5, bbox=backing)
 
 
 def _component_axes(axes: "Axes", frame: Frame) -> None:
@@ -160,7 +165,7 @@ def _panels(part: "SubFigure", sweep: Sweep, coloring: Coloring) -> None:
     for axes, min_dist in zip(grid[0], sweep.min_dists, strict=True):
         axes.set_title(f"min-dist {min_dist:g}")
     for axes, neighbors in zip(grid[:, 0], sweep.neighbors, strict=True):
-        axes.set_ylabel(f"{neighbors} neighbours", fontsize=10)
+        axes.set_ylabel(f"UMAP, {neighbors} neighbours", fontsize=9)
 
 
 def _short(name: str, most: int) -> str:

@@ -44,7 +44,7 @@
 
   const state = { coloring: "label", picked: new Set(), view: null };
   const isPicked = (code) => !state.picked.size || state.picked.has(code);
-  const radius = Math.min(4, Math.max(0.7, 150 / Math.sqrt(rows.length)));
+  const radius = Math.min(3.6, 40 / Math.cbrt(rows.length));
 
   /** Paint `layers`, each a list of points and their colours, for a view of [left, right, bottom, top]. */
   function paint(target, places, [left, right, bottom, top], size, layers) {
@@ -219,9 +219,11 @@
     stage.addEventListener("pointermove", hover);
     stage.addEventListener("pointerleave", () => (tip.hidden = true));
     stage.addEventListener("pointerdown", (event) => (pressed = event));
-    stage.addEventListener("pointerup", (event) => {
+    // While a button is down Plotly covers the page, so the release does not reach the stage.
+    document.addEventListener("pointerup", (event) => {
       const still = pressed && Math.hypot(event.clientX - pressed.clientX, event.clientY - pressed.clientY) < 4;
       if (still) setTimeout(choose, 0, pointAt(event)); // once Plotly has finished with the click
+      pressed = null;
     });
     axes.on("plotly_relayouting", (moved) => {
       const ends = ["xaxis.range[0]", "xaxis.range[1]", "yaxis.range[0]", "yaxis.range[1]"];

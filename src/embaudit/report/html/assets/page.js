@@ -3,7 +3,7 @@
 
 for (const chart of document.querySelectorAll(".chart")) {
   const { data, layout } = JSON.parse(chart.firstElementChild.textContent);
-  const axis = { gridcolor: "#eef0f4", zeroline: false, fixedrange: true, automargin: true, title: { standoff: 10 } };
+  const axis = { gridcolor: "#eef0f4", zeroline: false, fixedrange: true, automargin: true, title: { standoff: 10, font: { size: 13 } } };
   const look = {
     font: { family: "system-ui, sans-serif", size: 13, color: "#22262d" },
     margin: { l: 60, r: 10, t: 30, b: 45 },
