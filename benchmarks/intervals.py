@@ -57,7 +57,11 @@ def main() -> None:
     options = parser.parse_args()
     print(f"{'':24}{''.join(f'{name:>9}' for name in SHOWN.values())}")
     for rows, shares, grouped in itertools.product(options.rows, SHARES, (False, True)):
-        how = {"metric": options.metric, "threads": 1, "with_metrics": ["map_at_r", "r_precision", "mrr"] * (rows < 500)}
+        how = {
+            "metric": options.metric,
+            "threads": 1,
+            "with_metrics": ["map_at_r", "r_precision", "mrr"] * (rows < 500),
+        }
         samples = (sample(rows, SHARES[shares], grouped, seed, options.spread) for seed in range(options.runs))
         reports = [embaudit.audit(**each, **how) for each in samples]
         cells = (f"{coverage(reports, name):9.1%}" if name in reports[0].checks else " " * 9 for name in SHOWN)

@@ -12,7 +12,7 @@ def suspicion(evidence: Evidence) -> tuple[np.ndarray, np.ndarray]:
     """For each scored row, a score from 0 to 1 and a suggested class, which may be its own.
 
     Neighbours' votes alone saturate: a row on the edge of its class gets none, as a mislabelled one does.
-    How much nearer another class is, on average, tells the two apart.
+    How much nearer another class is, and how much further its own is than for its classmates, tell them apart.
     """
     rows, depths = evidence.scored, evidence.balanced_depths
     own, nearest, nearest_class = evidence.class_margins
@@ -21,7 +21,8 @@ def suspicion(evidence: Evidence) -> tuple[np.ndarray, np.ndarray]:
     votes /= votes.sum(axis=1, keepdims=True)
     support = np.vecdot(votes, evidence.hits[:, : len(closeness)])
     margin = silhouettes(own, nearest)
-    scores = ((1 - support) + (1 - margin)) / 3
+    usualness = silhouettes(own, rows.by_class(own)[rows.codes])
+    scores = np.average([1 - np.sqrt(support), (1 - margin) / 2, (1 - usualness) / 2], axis=0, weights=[6, 10, 7])
 
     candidates = np.column_stack([evidence.neighbor_codes[:, : len(closeness)], nearest_class])
     votes = np.column_stack([votes, 0.25 * (margin < 0)])

@@ -56,7 +56,9 @@ def spread_of(influences: Sequence[Influence], units: np.ndarray) -> Spread:
     sizes = np.bincount(units[influences[0].rows])
     drawn = max(int(np.count_nonzero(sizes)), 2)
     involved = max(int(np.count_nonzero(moves)), drawn)
-    variance = max(moves @ moves - moves.sum() ** 2 / involved - by_link @ by_link, own @ own) * drawn / (drawn - 1)
+    # What would take a whole group's places is known only roughly, so less is taken off as groups grow.
+    twice_counted = by_link @ by_link * math.sqrt(min(drawn / sizes.sum(), 1))
+    variance = max(moves @ moves - moves.sum() ** 2 / involved - twice_counted, own @ own) * drawn / (drawn - 1)
     squares = np.square(moves / max(np.abs(moves).max(), 1e-300))
     # Satterthwaite's count, from how unevenly the squares are spread; normal moves give one for each unit.
     unevenness = squares @ squares - squares.sum() ** 2 / involved

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from embaudit.evidence import Evidence
-from embaudit.metrics.averaging import mean_share, neighbor_pull
+from embaudit.metrics.averaging import mean_share, neighbor_pull, units_by_class
 from embaudit.metrics.catalog import THIRD_OF_THE_WAY, fixed, metric
 from embaudit.model import Gate, Influence, Measurement
 from embaudit.uncertainty import spread_of
@@ -67,7 +67,8 @@ def lost_class_share(evidence: Evidence) -> Measurement:
     margins = class_margins(evidence)[judged]
     value = float(weights @ (margins < 0))
     # Rows of a class are each other's neighbours, which about triples the variance of its mean.
-    variances = 3 * (rows.by_class(scores**2) - rows.by_class(scores) ** 2)[judged] / rows.class_counts[judged]
+    units = units_by_class(evidence, rows)[judged]
+    variances = 3 * ((rows.by_class(scores**2) - rows.by_class(scores) ** 2)[judged] + 0.25 / units) / units
     gaps = np.abs(margins) / np.sqrt(2 * np.maximum(variances, 1e-12))
     flips = np.array([math.erfc(gap) / 2 for gap in gaps])
     undrawn = (1 - 1 / rows.class_weights[judged]) * ((margins < 0) - value) ** 2

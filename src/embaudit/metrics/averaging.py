@@ -2,9 +2,12 @@
 
 import numpy as np
 
+from embaudit.compute.runs import joint_codes
 from embaudit.evidence import Evidence, Queries
 from embaudit.model import Influence, Measurement
 from embaudit.uncertainty import Spread, spread_of
+
+_FEW_UNITS = 3
 
 
 def row_weights(rows: Queries, over_classes: bool = False) -> np.ndarray:
@@ -22,14 +25,28 @@ def spread(evidence: Evidence, rows: Queries, influence: Influence) -> Spread:
     return spread_of([influence], units)
 
 
-def residuals(rows: Queries, scores: np.ndarray, mean: float, over_classes: bool) -> np.ndarray:
-    """How far each score is from what a mean over rows, or over fixed classes, expects of it."""
-    if not over_classes:
-        return scores - mean
-    counts = rows.class_counts[rows.codes]
-    in_class = (scores - rows.by_class(scores)[rows.codes]) * np.sqrt(counts / np.maximum(counts - 1, 1))
-    # In a class of two or three the rows score each other, so they cannot show the class's own error.
-    return np.where((counts > 3) & (rows.class_weights[rows.codes] == 1), in_class, scores - mean)
+def units_by_class(evidence: Evidence, rows: Queries) -> np.ndarray:
+    """How many independent units each class has among these rows."""
+    if not evidence.grouped:
+        return rows.class_counts
+    first = np.unique(joint_codes(rows.codes, evidence.space.units[rows.rows]), return_index=True)[1]
+    return np.bincount(rows.codes[first], minlength=len(rows.class_counts))
+
+
+def class_residuals(
+    evidence: Evidence, rows: Queries, scores: np.ndarray, by_class: np.ndarray, mean: float, ends: int = 1
+) -> np.ndarray:
+    """How each score moves a mean over classes. Each term of a class's mean involves `ends` of its units."""
+    units = units_by_class(evidence, rows)[rows.codes]
+    inside = (scores - by_class[rows.codes]) * units / np.maximum(units - ends, 1)
+    # A few units only score each other, so the spread between classes stands in for their class's own error.
+    apart = (by_class[rows.codes] - mean) / ends * np.where(units <= _FEW_UNITS, np.sqrt(units), 0)
+    return inside + np.where(rows.class_weights[rows.codes] > 1, (by_class[rows.codes] - mean) / ends, apart)
+
+
+def far_end(evidence: Evidence, rows: Queries) -> np.ndarray:
+    """How much a row counts as the other end of other rows' pairs. A sampled row is there for itself alone."""
+    return (evidence.space.gallery is None) / np.sqrt(rows.weights)
 
 
 def mean_share(
@@ -44,18 +61,23 @@ def mean_share(
     """The mean of scores between 0 and 1.
 
     Give `depths` where a score is the agreement among that many nearest. For any other score of a
-    ranking, `linked` has each row share its residual with its nearest neighbour.
+    ranking, `linked` has each row share its residual with its nearest neighbour, and not with its whole class.
     """
     rows = evidence.scored
     weights = row_weights(rows, over_classes)
     value = min(float(weights @ scores), 1.0)
-    influence = Influence(rows.rows, weights * residuals(rows, scores, value, over_classes))
+    residuals = scores - value
+    if over_classes:
+        residuals = class_residuals(evidence, rows, scores, rows.by_class(scores), value)
+    influence = Influence(rows.rows, weights * residuals)
     if depths is not None:
         others, pull = neighbor_pull(evidence, np.broadcast_to(depths, len(rows)))
         influence = Influence(influence.rows, influence.own, others, pull * weights[:, None])
     elif linked:
         others, _ = neighbor_pull(evidence, np.ones(len(rows), np.int64))
         influence = Influence(influence.rows, influence.own, others, influence.own[:, None])
+    else:
+        influence = Influence(rows.rows, influence.own * (1 + far_end(evidence, rows)))
     interval = spread(evidence, rows, influence).around_share(value)
     return Measurement(value, float(weights @ chances), interval, rows.complete, influence=influence)
 
@@ -71,7 +93,7 @@ def neighbor_pull(evidence: Evidence, depths: np.ndarray) -> tuple[np.ndarray, n
     stand_in = hits[every, spare][:, None]
     if evidence.grouped:  # a group leaves whole, so the stand-in is the first spare from another
         units = space.units[others]
-        usual = evidence.scored.by_class(hits[:, 0])[evidence.scored.codes]
+        usual = evidence.scored.by_class(hits[:, -1])[evidence.scored.codes]
         stand_in = np.repeat(usual[:, None], width, axis=1)
         for place in range(min(hits.shape[1], width + 10) - 1, int(depths.min()) - 1, -1):
             fits = (place >= depths)[:, None] & (units[:, [place]] != units[:, :width])

@@ -47,7 +47,7 @@ def map_at_r(evidence: Evidence) -> Measurement:
     harmonic = np.cumsum(1 / np.arange(1, rows.mates.max() + 1))[rows.mates - 1]
     another = (rows.mates - 1) / np.maximum(rows.matchable - 1, 1)
     chances = rows.chance * (harmonic + another * (rows.mates - harmonic)) / rows.mates
-    return mean_share(evidence, evidence.once(_scores_at_r)[:, 0], chances, linked=True)
+    return mean_share(evidence, evidence.once(_scores_at_r)[:, 0], chances)
 
 
 @metric(
@@ -62,7 +62,7 @@ def map_at_r(evidence: Evidence) -> Measurement:
     is_agreement=True,
 )
 def r_precision(evidence: Evidence) -> Measurement:
-    return mean_share(evidence, evidence.once(_scores_at_r)[:, 1], evidence.scored.chance, linked=True)
+    return mean_share(evidence, evidence.once(_scores_at_r)[:, 1], evidence.scored.chance)
 
 
 def _scores_at_r(evidence: Evidence) -> np.ndarray:

@@ -1,11 +1,11 @@
 """Are classes further apart than they are wide?"""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from embaudit.evidence import Evidence, Queries
-from embaudit.metrics.averaging import residuals, row_weights, spread
+from embaudit.metrics.averaging import class_residuals, far_end, row_weights, spread, units_by_class
 from embaudit.metrics.catalog import fixed, metric
 from embaudit.model import Gate, Influence, Measurement, Metric
 
@@ -37,23 +37,18 @@ def class_means(evidence: Evidence) -> ClassMeans:
     within[~counted] = between[~counted] = np.nan
     weights = rows.class_weights * counted / max(rows.class_weights @ counted, 1)
 
-    def moves(means: np.ndarray, by_class: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Within its class, and through its class being one of those drawn."""
-        shares = weights[rows.codes] / rows.class_counts[rows.codes]
-        drawn = (by_class[rows.codes] - weights @ np.nan_to_num(by_class)) * (rows.class_weights[rows.codes] > 1)
-        return np.nan_to_num(means - by_class[rows.codes]) * shares, np.nan_to_num(drawn) * shares
+    def moves(means: np.ndarray, by_class: np.ndarray, ends: int) -> np.ndarray:
+        residuals = class_residuals(evidence, rows, means, by_class, weights @ np.nan_to_num(by_class), ends)
+        return np.nan_to_num(residuals) * weights[rows.codes] / rows.class_counts[rows.codes]
 
-    # A row is at both ends of its pairs, and so also moves the other classes' means. A sampled row stands
-    # at the far end for itself alone, which its weight allows for.
-    far_end = (evidence.space.gallery is None) / np.sqrt(rows.weights)
+    # A row is at both ends of its pairs, and so also moves the other classes' means.
     expected = np.nan_to_num(between / np.maximum(evidence.outsiders, 1))
     as_target = (found.weighted - (expected.sum() - expected[rows.codes])) / max(counted.sum(), 1)
     as_target *= rows.complete and evidence.space.gallery is None
     if evidence.grouped:  # means over fewer pairs fall short of the plain ones; only the differences count
         as_target -= rows.by_class(as_target)[rows.codes]
-    inside, drawn = moves(found.own, within)
-    within_moves = inside * (1 + far_end) + drawn
-    return ClassMeans(within, between, weights, rows, within_moves, sum(moves(found.other, between)) + as_target)
+    within_moves = moves(found.own, within, 1 + (evidence.space.gallery is None)) * (1 + far_end(evidence, rows))
+    return ClassMeans(within, between, weights, rows, within_moves, moves(found.other, between, 1) + as_target)
 
 
 def _measured(
@@ -131,8 +126,7 @@ def pair_ratios(evidence: Evidence) -> np.ndarray:
     range="0 and up",
     chance="1, or a little under with many classes.",
     typical="1.00 for MiniLM on Banking77. Planted clusters reach 6 under Euclidean distance.",
-    blind_spots="One pair decides it, and real label sets nearly always have two classes that overlap. The interval "
-    "is that pair's alone.",
+    blind_spots="One pair decides it, and real label sets nearly always have two classes that overlap.",
     advice="The worst pairs are listed under -v. Consider merging them.",
     strict=lambda metric: Gate(minimum=WELL_SEPARATED[metric]),
 )
@@ -141,12 +135,19 @@ def worst_pair_ratio(evidence: Evidence) -> Measurement:
     if not np.isfinite(ratios).any() or means.overall(means.within) == 0:
         return Measurement(None, 1.0, reason=_NO_WIDTH)
     worst = int(np.nanargmin(ratios))
-    rows, found = evidence.measured, evidence.distances
+    rows, distances = evidence.measured, evidence.distances
     # Each row's nearest class stands in for the pair's other class, and both ends are taken to vary alike.
-    gaps = np.nan_to_num(2**0.5 * found.nearest - 2 * ratios[worst] * found.own)
+    gaps = np.nan_to_num(2**0.5 * distances.nearest - 2 * ratios[worst] * distances.own)
+    gaps = np.divide(gaps, means.within[rows.codes], out=np.zeros(len(rows)), where=means.within[rows.codes] > 0)
+    gaps -= rows.by_class(gaps)[rows.codes]
     mine = rows.codes == worst
-    moves = np.where(mine, gaps - gaps[mine].mean(), 0) / mine.sum() / (means.within[worst] or 1.0)
-    return _measured(evidence, float(ratios[worst]), moves, 1.0)
+    found = _measured(evidence, float(ratios[worst]), gaps * mine / mine.sum(), 1.0)
+    # Other rows could make another class the worst, above all a small one.
+    units = np.maximum(units_by_class(evidence, rows), 1)
+    margins = 1.96 * np.sqrt(np.fmax(rows.by_class(gaps**2), np.mean(gaps**2)) / units)
+    return replace(
+        found, interval=(max(float(np.nanmin(ratios - margins)), 0.0), float(ratios[worst] + margins[worst]))
+    )
 
 
 def silhouettes(own: np.ndarray, nearest: np.ndarray) -> np.ndarray:
@@ -171,7 +172,15 @@ def silhouette(evidence: Evidence) -> Measurement:
     weights = row_weights(rows) * counted
     weights /= weights.sum()
     value = float(weights @ scores)
-    # A row also moves its classmates' scores, by about as much as its own.
-    far_end = (evidence.space.gallery is None) / np.sqrt(rows.weights)
-    moves = weights * residuals(rows, scores, value, over_classes=False) * (1 + far_end)
+    # A row also moves the scores of its classmates, and of the rows to which its class is the nearest other.
+    scale = np.fmax(found.own, found.nearest)
+    own, nearest = (
+        np.nan_to_num(each / (weights @ np.nan_to_num(scale) or 1.0)) for each in (found.own, found.nearest)
+    )
+    own, nearest = (
+        class_residuals(evidence, rows, each, rows.by_class(each), weights @ each) for each in (own, nearest)
+    )
+    near_to = np.bincount(found.nearest_class + 1, weights, len(rows.class_counts) + 1)[rows.codes + 1]
+    as_target = near_to / rows.class_counts[rows.codes] * nearest - weights * own * (rows.mates > 0)
+    moves = weights * (scores - value) + as_target * far_end(evidence, rows)
     return _measured(evidence, value, moves, 0.0, -1.0, 1.0)
