@@ -144,6 +144,16 @@ def test_large_vectors_go_to_disk_and_not_the_heap(name):
     assert np.array_equal(found, values)
 
 
+def test_a_wide_row_group_is_read_some_columns_at_a_time():
+    values = np.random.default_rng(0).random((20_000, 70), np.float32)
+    values[7, 40] = np.nan
+    labels = np.array(["cat", "dog", "emu"])[np.arange(20_000) % 3]
+    pd.DataFrame(values).add_prefix("d").assign(label=pd.Categorical(labels)).to_parquet("e.parquet")
+    found = load("e.parquet", spill_over=1 << 20)
+    np.testing.assert_array_equal(found.vectors, values)
+    np.testing.assert_array_equal(found.labels[0].codes, np.arange(20_000) % 3)
+
+
 def test_a_full_disk_is_an_input_error(dump, monkeypatch):
     class Full(io.BytesIO):
         def write(self, data):

@@ -20,11 +20,17 @@ def open_table(file: File) -> Table:
         schema = open_reader(mapped).schema
 
     def batches(columns: list[str]) -> Iterator[pa.RecordBatch]:
-        options = pa.ipc.IpcReadOptions(included_fields=sorted(map(schema.get_field_index, columns)))
+        # pyarrow copies a choice of columns out of the map, so one is made only where it leaves the bulk behind.
+        lists = {name for name, kind in table.fields.items() if kind == "vector"}
+        is_bulk = (lists and lists <= set(columns)) or len(columns) > len(schema) / 2 > 4
+        chosen = [] if is_bulk else sorted(map(schema.get_field_index, columns))
+        options = pa.ipc.IpcReadOptions(included_fields=chosen)
         with source() as mapped:
             reader = open_reader(mapped, options=options)
             for batch in map(reader.get_batch, range(reader.num_record_batches)) if has_footer else reader:
+                batch = batch.select(columns)
                 batch.validate(full=True)  # the reader trusts the file's offsets
                 yield batch
 
-    return ArrowTable(file.path, schema, batches)
+    table = ArrowTable(file.path, schema, batches)
+    return table
