@@ -16,7 +16,7 @@ from embaudit_cli.options import Options
 def begin(options: Options, *inputs: str) -> tuple[Destinations, Settings, Allowances]:
     """Earlier reports go aside first, so that not even a mistake in the settings leaves one looking current."""
     destinations = Destinations(options.outputs(), [*inputs, *options.input_paths()])
-    destinations.set_earlier_aside()
+    destinations.claim()
     settings, allowances = options.configured()
     if options.rows and settings.no_labels:
         raise InputError("--rows scores rows against their labels, which --no-labels leaves out. Drop one of them.")

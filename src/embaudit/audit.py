@@ -81,6 +81,7 @@ class Auditor:
             projection=projection,
             ids=data.ids,
             texts=data.texts,
+            units=space.units,
             rosters=Roster.of(data, inputs.gallery),
         )
 

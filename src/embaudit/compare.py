@@ -5,10 +5,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from embaudit.audit import Auditor
-from embaudit.comparison import saved, verdict
+from embaudit.comparison import caveats, saved, verdict
 from embaudit.comparison.changes import DropRules, change_of
 from embaudit.comparison.classes import column_change
 from embaudit.comparison.pairing import Pairing, check_scoring
@@ -18,11 +16,11 @@ from embaudit.compute.resources import Progress
 from embaudit.config import Allowances, Settings
 from embaudit.config_file import configure
 from embaudit.errors import InputError
-from embaudit.inputs import Inputs, Sources
-from embaudit.model import Finding
+from embaudit.gate import Target
+from embaudit.inputs import Sources
+from embaudit.metrics import METRICS
 from embaudit.result import Report
 from embaudit.roster import Roster, id_ranks
-from embaudit.wording import count
 
 
 def compare(
@@ -80,25 +78,17 @@ def compare_sources(
         earlier = Auditor(baseline, _without_picture(auditor.settings), progress)
         pairing, old = _pair_and_score(earlier, name, rosters)
         if candidate.gallery is not None and baseline.gallery is candidate.gallery:
-            findings.append(_SHARED_GALLERY)
+            findings.append(caveats.SHARED_GALLERY)
     report = replace(auditor.judge(inputs), rosters=rosters)
 
     before, after = pairing.renumbered(old), Snapshot.of(report).columns
-    findings += _caveats(old, report, before, after)
-    units = _units(inputs)
-    changes = dict(_changes(old, report, before, drops, after, units))
+    findings += caveats.of_sides(old, report, before, after)
+    changes = dict(_changes(old, report, before, after, drops))
     columns = [
-        column_change(
-            report,
-            at,
-            before[each.name],
-            after[each.name],
-            units,
-            allowances.max_class_drop if each.should_agree else None,
-        )
+        column_change(report, at, before[each.name], after[each.name], allowances.max_class_drop)
         for at, each in enumerate(report.columns)
     ]
-    findings += verdict.doubts(report, changes, columns)
+    findings += caveats.of_size(report, changes, columns)
     return Comparison(
         *verdict.decide(report, changes, columns, allowances.allow_inconclusive),
         baseline=old.summary,
@@ -119,13 +109,12 @@ def _already_scored(source: Any) -> Snapshot | None:
 
 
 def _without_picture(settings: Settings) -> Settings:
-    def kept(names: Any) -> list[str]:
-        return [name for name in names if not name.startswith("map_") or name == "map_at_r"]
+    def kept(name: str) -> bool:
+        return METRICS[Target.parse(name, "").metric].scope != "map"
 
-    bounds = {
-        side: {name: getattr(settings, side)[name] for name in kept(getattr(settings, side))} for side in ("min", "max")
-    }
-    return replace(settings, project=None, sweep=False, with_metrics=kept(settings.with_metrics), **bounds)  # type: ignore[arg-type]
+    least, most = ({name: each[name] for name in filter(kept, each)} for each in (settings.min, settings.max))
+    asked = list(filter(kept, settings.with_metrics))
+    return replace(settings, project=None, sweep=False, with_metrics=asked, min=least, max=most)
 
 
 def _pair_and_score(auditor: Auditor, name: str, rosters: tuple[Roster, ...]) -> tuple[Pairing, Snapshot]:
@@ -139,20 +128,8 @@ def _pair_and_score(auditor: Auditor, name: str, rosters: tuple[Roster, ...]) ->
     return pairing, Snapshot.of(replace(report, rosters=theirs))
 
 
-def _units(inputs: Inputs) -> np.ndarray:
-    sides = [side for side in (inputs.data, inputs.gallery) if side]
-    if inputs.data.groups is None:
-        return np.arange(sum(len(side.vectors) for side in sides))
-    return np.concatenate([side.groups.codes for side in sides if side.groups])
-
-
 def _changes(
-    old: Snapshot,
-    report: Report,
-    before: dict[str, Scored],
-    drops: DropRules,
-    after: dict[str, Scored],
-    units: np.ndarray,
+    old: Snapshot, report: Report, before: dict[str, Scored], after: dict[str, Scored], drops: DropRules
 ) -> Iterator[tuple[str, Change]]:
     agrees = {column.name: column.should_agree for column in report.columns}
     for name, check in report.checks.items():
@@ -166,34 +143,6 @@ def _changes(
                     replace(check, measurement=after[column].measurements[check.metric]),
                     len(after[column].rows),
                 )
-            yield name, change_of(check, found, allowed, should_agree, units, rows)
+            yield name, change_of(check, found, allowed, should_agree, report.units, rows)
         elif allowed is not None:
             raise InputError(f"{old.identity.name} was scored without {name}. Save it again, with --with {name}.")
-
-
-_SHARED_GALLERY = Finding(
-    "shared_gallery",
-    "warn",
-    "Both models' rows were searched in one gallery, which favours the model that embedded it. If each model has "
-    "its own, give the baseline's with --baseline-gallery.",
-)
-
-
-def _caveats(old: Snapshot, report: Report, before: dict[str, Scored], after: dict[str, Scored]) -> Iterator[Finding]:
-    if old.verdict != "pass":
-        message = f"The baseline does not pass its own gates, so matching it shows little: {old.reason}"
-        yield Finding("weak_baseline", "warn", message)
-    invalid = old.label_free["invalid_share"].value or report.checks["invalid_share"].measurement.value
-    for name, ours in after.items():
-        if not (unshared := len(np.setxor1d(before[name].rows, ours.rows, assume_unique=True))):
-            continue
-        if not invalid or ours.sampled != before[name].sampled:
-            raise InputError(
-                f"{old.identity.name} scored other rows than this run does. A sample follows --queries, --seed and "
-                "the ids as they are stored: use the same for both, or save the baseline again."
-            )
-        message = (
-            f"Because of invalid vectors, {count(unshared, 'row')} of {name!r} could be scored on one side only, so "
-            "the two sides' metrics are over different rows. Embed those rows again."
-        )
-        yield Finding("unshared_rows", "warn", message)

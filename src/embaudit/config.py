@@ -1,6 +1,6 @@
 """What an audit is asked to read, measure and demand. Names follow the command line's options."""
 
-import math
+import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from numbers import Integral, Real
@@ -100,7 +100,7 @@ def _bounds(option: str, bounds: Mapping[str, float]) -> dict[str, float]:
     if not isinstance(bounds, Mapping):
         raise InputError(f"{option} is {bounds!r}. Give each metric its number, as in {{'nn_agreement': 0.01}}.")
     for name, bound in bounds.items():
-        if isinstance(bound, bool) or not isinstance(bound, Real) or not math.isfinite(bound):
+        if isinstance(bound, bool) or not isinstance(bound, Real) or not abs(bound) <= sys.float_info.max:
             raise InputError(f"{option} {name}={bound!r} has no usable bound. Give a finite number.")
     return {name: float(bound) for name, bound in bounds.items()}
 

@@ -115,12 +115,14 @@ def _table(path: str) -> dict[str, Any] | None:
         cause = "it is not UTF-8 text" if isinstance(error, UnicodeError) else error
         raise InputError(f"{path} is not valid TOML: {cause}. Correct it, or run with --no-config.") from None
     tools = document["tool"] if isinstance(document.get("tool"), dict) else {}
-    if isinstance(tools.get("embaudit"), dict) and (is_pyproject or set(document) == {"tool"}):
+    if isinstance(tools.get("embaudit"), dict):
+        if not is_pyproject and (stray := [key for key in document if key.replace("_", "-") in _FIELD_OF]):
+            raise InputError(f"{path}: {stray[0]!r} is outside [tool.embaudit], and would not be read. Move it in.")
         return tools["embaudit"]
     if not is_pyproject:
         return document
-    nearly = {name.lower(): name for name in [*(f"tool.{each}" for each in tools), *document]}
-    nearly |= {f"tools.{each}": f"tools.{each}" for each in document.get("tools") or () if isinstance(each, str)}
+    inner = [f"{outer}.{name}" for outer, table in document.items() if isinstance(table, dict) for name in table]
+    nearly = {name.lower(): name for name in (*document, *inner)}
     for meant in ("tool.embaudit", "embaudit"):
         if close := difflib.get_close_matches(meant, nearly, n=1, cutoff=0.91):
             raise InputError(f"{path}: [{nearly[close[0]]}] would not be read. Write it as the table [tool.embaudit].")

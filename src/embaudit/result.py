@@ -115,6 +115,7 @@ class Report:
     projection: "Projection | None"
     ids: np.ndarray | None
     texts: Sequence[str | None] | None
+    units: np.ndarray  # see `Space.units`
     rosters: tuple[Roster, ...]  # the rows', then the gallery's
 
     @property

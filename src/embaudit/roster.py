@@ -68,7 +68,7 @@ class Roster:
     def _digests(self, order: np.ndarray) -> Digests:
         ids = None if self.keys is None else _digest(list(map(self.keys.__getitem__, order.tolist())))
         labels = {column.name: _digest_of_classes(column, order) for column in self.labels}
-        return Digests(ids, labels, self.groups and _digest_of_classes(self.groups, order))
+        return Digests(ids, labels, _digest_of_classes(self.groups, order) if self.groups else None)
 
 
 def id_ranks(rosters: tuple[Roster, ...]) -> np.ndarray:

@@ -15,11 +15,10 @@ _FLIP = 0.5  # ties make a row's agreement a fraction; it is gained or lost when
 _LISTED = 20
 
 
-def column_change(
-    report: Report, column: int, old: Scored, new: Scored, units: np.ndarray, max_drop: float | None
-) -> ColumnChange:
+def column_change(report: Report, column: int, old: Scored, new: Scored, allowed: float) -> ColumnChange:
     """Over the rows that the baseline scored. One that the candidate cannot score counts as a miss."""
     labels, size = report.rosters[0].labels[column], report.data.rows
+    max_drop = allowed if report.columns[column].should_agree else None
     line_of = np.full(size, -1)
     line_of[new.rows] = np.arange(len(new.rows))
     lines, codes = line_of[old.rows], labels.codes[old.rows]
@@ -33,7 +32,7 @@ def column_change(
     )
     class_of = np.full(size, -1)
     class_of[old.rows] = place
-    p_values = holm(_chances_of_fall(report, column, class_of, moved, old, new, units))
+    p_values = holm(_chances_of_fall(report, column, class_of, moved, old, new))
     classes = [
         ClassChange(
             labels.classes[code],
@@ -74,9 +73,10 @@ def _status(fall: float, p_value: float, max_drop: float | None) -> Status:
 
 
 def _chances_of_fall(
-    report: Report, column: int, class_of: np.ndarray, moved: np.ndarray, old: Scored, new: Scored, units: np.ndarray
+    report: Report, column: int, class_of: np.ndarray, moved: np.ndarray, old: Scored, new: Scored
 ) -> np.ndarray:
     """McNemar's test for each class, widened for rows that move together: a group, or those with one neighbour."""
+    units = report.units
     classes, owners, count = int(class_of.max()) + 1, class_of[old.rows], int(units.max()) + 1
     links = [(owners[:0], units[:0], units[:0], moved[:0])]  # class, the row's unit, its neighbour's, the pull
     if scores := report.columns[column].scores:

@@ -17,6 +17,7 @@ from embaudit.errors import InputError
 from embaudit.io.labels import spell
 from embaudit.io.sources import path_of
 from embaudit.model import Influence, Measurement, Origin
+from embaudit.report.json_report import check_from_dict
 from embaudit.result import Report, SetSummary
 from embaudit.roster import Digests, Fingerprint
 
@@ -138,19 +139,10 @@ def _snapshot(path: str, parquet: "pq.ParquetFile", report: dict[str, Any], abou
     if len(table) != sum(sizes):
         raise ValueError(f"it has {len(table):,} lines of {sum(sizes):,}")
     starts = np.cumsum([0, *sizes]).tolist()
+    checks = [check_from_dict(each) for each in report["metrics"].values()]
 
     def measured(column: str | None) -> dict[str, Measurement]:
-        return {
-            each["metric"]: Measurement(
-                each["value"],
-                each["chance"],
-                each["interval"] and tuple(each["interval"]),
-                each["exact"],
-                each.get("reason"),
-            )
-            for each in report["metrics"].values()
-            if each["column"] == column
-        }
+        return {check.metric: check.measurement for check in checks if check.column == column}
 
     def lines(column: int) -> Iterator[Line]:
         part = parquet.read(["row", "id", "label"]).slice(starts[column], sizes[column]).to_pydict()

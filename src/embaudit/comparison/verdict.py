@@ -1,13 +1,12 @@
-"""The verdict of a comparison, and what a person should know beside it."""
+"""The verdict of a comparison, and the sentence that explains it."""
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from embaudit.comparison.changes import rows_to_resolve, worsening
+from embaudit.comparison.changes import worsening
 from embaudit.comparison.result import Change, ColumnChange
-from embaudit.metrics import METRICS
-from embaudit.model import Finding, Verdict
+from embaudit.model import Verdict
 from embaudit.result import Report
-from embaudit.wording import count, first_few, number
+from embaudit.wording import first_few, number
 
 
 def decide(
@@ -58,28 +57,3 @@ def _fallen_classes(columns: Sequence[ColumnChange]) -> Iterator[str]:
             yield f"class {only.label!r}{where} fell from {number(only.baseline)} to {number(only.value)}"
         elif fallen:
             yield f"{len(fallen):,} classes{where} fell: {first_few([repr(each.label) for each in fallen], 2)}"
-
-
-def doubts(candidate: Report, changes: Mapping[str, Change], columns: Sequence[ColumnChange]) -> Iterator[Finding]:
-    """What these rows are too few to show."""
-    results = {column.name: column for column in candidate.columns}
-    for name, change in changes.items():
-        if change.max_drop and change.interval and change.column and change.status != "fail":
-            column, margin = results[change.column], worsening(change)[1]
-            if METRICS[change.metric].is_agreement:  # where no row moved, three more still might have
-                margin = max(margin, 3 / column.scored_rows)
-            if margin > change.max_drop:
-                needed = rows_to_resolve(change.max_drop, margin, column.scored_rows)
-                message = (
-                    f"{count(column.scored_rows, 'row is', 'rows are')} too few to resolve a change of "
-                    f"{change.max_drop:g} in {name}: chance alone moves it by up to {number(margin)}. "
-                    f"Score about {needed:,}{' with --queries' * column.sampled}, or raise --max-drop."
-                )
-                yield Finding("too_few_rows", "warn", message)
-    for each in columns:
-        if unsure := [repr(one.label) for one in each.classes if one.status == "warn"]:
-            message = (
-                f"{count(len(unsure), 'class', 'classes')} in {each.name!r} fell by more than is allowed, but on too "
-                f"few rows to rule out chance: {first_few(unsure)}. More rows of them would settle it."
-            )
-            yield Finding("unsure_classes", "warn", message)

@@ -13,7 +13,7 @@ RESULTS = {"pass": "PASS", "warn": "WARN", "fail": "FAIL", "inconclusive": "UNSU
 
 def what_was_compared(comparison: Comparison) -> list[str]:
     old, (candidate, *rest) = comparison.baseline, phrases.what_was_read(comparison.candidate)
-    name = phrases._file_name(comparison.baseline_file or old.origin.path) or "Vectors"
+    name = phrases.file_name(comparison.baseline_file or old.origin.path) or "Vectors"
     saved = " (saved scores)" if comparison.baseline_file else ""
     size = f"{count(old.rows, 'row')} x {count(old.dims, 'dim')}"
     return [f"Old: {name}{saved}: {size}, paired by {comparison.paired_by}", f"New: {candidate}", *rest]

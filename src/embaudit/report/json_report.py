@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, fields
 from typing import Any
 
-from embaudit import __version__
+import embaudit
 from embaudit.comparison.result import Change, Comparison
 from embaudit.model import Check, Gate, Measurement
 from embaudit.result import ColumnResult, Report, SetSummary
@@ -26,7 +26,7 @@ def to_dict(report: Report) -> dict[str, Any]:
 
     return {
         "schema": SCHEMA,
-        "embaudit": __version__,
+        "embaudit": embaudit.__version__,
         "kind": "check",
         "verdict": report.verdict,
         "passed": report.passed,
@@ -88,7 +88,7 @@ def comparison_to_dict(comparison: Comparison) -> dict[str, Any]:
 
     return {
         "schema": SCHEMA,
-        "embaudit": __version__,
+        "embaudit": embaudit.__version__,
         "kind": "compare",
         "verdict": comparison.verdict,
         "passed": comparison.passed,

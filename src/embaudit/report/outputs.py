@@ -34,28 +34,29 @@ class Destinations:
             for option, path in paths.items()
             if path is not None
         }
-        sources = [source for source in inputs if source]
-        taken: dict[str, str] = {}
-        for option, path in self.paths.items():
-            where = path if path == STANDARD_OUTPUT else os.path.realpath(path)
-            if where in taken and where != os.devnull:
-                raise InputError(f"--{taken[where]} and --{option} both write to {path}. Give each its own path.")
-            taken[where] = option
-            if path != STANDARD_OUTPUT:
-                _check(option, path, sources)
+        self.sources = [source for source in inputs if source]
 
     @property
     def takes_standard_output(self) -> bool:
         return STANDARD_OUTPUT in self.paths.values()
 
-    def set_earlier_aside(self) -> None:
-        """If this run dies, an earlier run's report is kept, but not under the name that looks current."""
-        for path in self._files():
-            if path.exists():
-                try:
-                    path.replace(f"{path}{_EARLIER}")
-                except OSError as error:
-                    raise InputError(f"{path} cannot be replaced: {error.strerror}. Choose another path.") from None
+    def claim(self) -> None:
+        """Check every path. If this run dies, an earlier run's report is kept, but not under its own name."""
+        taken: dict[str, str] = {}
+        refusals = []
+        for option, path in self.paths.items():
+            where = path if path == STANDARD_OUTPUT else os.path.realpath(path)
+            try:
+                if where in taken and where != os.devnull:
+                    raise InputError(f"--{taken[where]} and --{option} both write to {path}. Give each its own path.")
+                taken[where] = option
+                if path != STANDARD_OUTPUT:
+                    _check(option, path, self.sources)
+                    _set_aside(path)
+            except InputError as refusal:  # the other paths' earlier reports must still go
+                refusals.append(refusal)
+        if refusals:
+            raise refusals[0]
 
     def write(self, report: Any) -> None:
         for option, path in self.paths.items():
@@ -83,6 +84,14 @@ def write_whole(path: str, content: bytes) -> None:
         raise InputError(
             f"{path} could not be written: {error.strerror}. Free some space, or choose another path."
         ) from None
+
+
+def _set_aside(path: str) -> None:
+    if not _is_stream(path) and (file := Path(path).resolve()).exists():
+        try:
+            file.replace(f"{file}{_EARLIER}")
+        except OSError as error:
+            raise InputError(f"{path} cannot be replaced: {error.strerror}. Choose another path.") from None
 
 
 def _replace(target: Path, content: bytes) -> None:

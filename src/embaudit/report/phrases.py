@@ -35,7 +35,7 @@ def what_was_read(report: Report) -> list[str]:
     if data.groups is not None:
         parts.append(f"{count(data.groups, 'group')} in {data.group_column!r}")
     parts += [f"{role} {name!r}" for role, name in (("ids", origin.id_column), ("text", origin.text_column)) if name]
-    lines.append(f"{_file_name(origin.labels_path or origin.path) or 'Labels'}: {', '.join(parts)}")
+    lines.append(f"{file_name(origin.labels_path or origin.path) or 'Labels'}: {', '.join(parts)}")
     if report.gallery:
         lines.append(f"Searched in {_set(report.gallery, 'a gallery')}")
     if sampled := [column.scored_rows for column in report.columns if column.sampled]:
@@ -53,10 +53,10 @@ def settings_source(path: str, keys: Sequence[str], unused: Sequence[str]) -> st
 
 def _set(data: SetSummary, unnamed: str) -> str:
     column = f" ({data.origin.vector_column})" if data.origin.vector_column else ""
-    return f"{_file_name(data.origin.path) or unnamed}{column}: {count(data.rows, 'row')} x {count(data.dims, 'dim')}"
+    return f"{file_name(data.origin.path) or unnamed}{column}: {count(data.rows, 'row')} x {count(data.dims, 'dim')}"
 
 
-def _file_name(path: str | None) -> str | None:
+def file_name(path: str | None) -> str | None:
     return path and (os.path.basename(os.path.normpath(path)) if len(path) > 24 else path)
 
 

@@ -1,0 +1,50 @@
+"""What `compare` costs against one `check`, whole process. The aim is at most 2.1x, and 1.2x with a saved baseline.
+
+python benchmarks/compare.py
+"""
+
+from functools import partial
+
+import numpy as np
+
+import datasets
+from harness import embaudit, race, run
+
+CASES = {
+    "Banking77 test, 3,080 x 384": partial(datasets.banking, "test_minilm"),
+    "Banking77, 13,083 x 384": datasets.banking,
+    "Fashion-MNIST, 70,000 x 784": datasets.fashion,
+    "Sampled, 250,000 x 64": partial(datasets.made, "clusters", 250_000, 64),
+}
+
+
+def next_checkpoint(dump: datasets.Dump) -> tuple[np.ndarray, np.ndarray]:
+    vectors = np.load(dump.vectors)
+    noise = np.random.default_rng(1).standard_normal(vectors.shape, np.float32)
+    return (vectors + 0.1 * vectors.std(axis=0) * noise).astype(vectors.dtype), np.load(dump.labels)
+
+
+def measure(title: str, old: datasets.Dump) -> None:
+    new = datasets.kept(f"{old.vectors.stem}_next", partial(next_checkpoint, old))
+    saved, options = old.vectors.with_suffix(".rows.parquet"), ("-l", old.labels, "--no-config")
+    run(embaudit("check", old.vectors, *options, "--rows", saved))
+    contenders = {
+        "check": embaudit("check", new.vectors, *options),
+        "compare": embaudit("compare", old.vectors, new.vectors, *options),
+        "saved": embaudit("compare", saved, new.vectors, *options),
+    }
+    check, vectors, rows = (timing.seconds for timing in race(title, contenders, repeats=7).values())
+    size = saved.stat().st_size / old.vectors.stat().st_size
+    print(f"    {vectors / check:.2f}x one check, {rows / check:.2f}x with a saved baseline of {size:.0%} the size")
+
+
+def main() -> None:
+    for title, make in CASES.items():
+        try:
+            measure(title, make())
+        except datasets.Missing as missing:
+            print(f"{title}: skipped; {missing}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,70 @@
+"""What a person should know before trusting a comparison."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+
+from embaudit.comparison.changes import rows_to_resolve, worsening
+from embaudit.comparison.result import Change, ColumnChange
+from embaudit.comparison.snapshot import Scored, Snapshot
+from embaudit.errors import InputError
+from embaudit.metrics import METRICS
+from embaudit.model import Finding
+from embaudit.result import Report
+from embaudit.wording import count, first_few, number
+
+SHARED_GALLERY = Finding(
+    "shared_gallery",
+    "warn",
+    "Both models' rows were searched in one gallery, which favours the model that embedded it. If each model has "
+    "its own, give the baseline's with --baseline-gallery.",
+)
+
+
+def of_sides(old: Snapshot, report: Report, before: dict[str, Scored], after: dict[str, Scored]) -> Iterator[Finding]:
+    """Where the sides are not quite alike. Only invalid vectors excuse their scoring different rows."""
+    if not after:
+        message = "Without labels only health is compared, so a pass does not show that the model is no worse."
+        yield Finding("no_labels_compared", "warn", message)
+    if old.verdict != "pass":
+        message = f"The baseline does not pass its own gates, so matching it shows little: {old.reason}"
+        yield Finding("weak_baseline", "warn", message)
+    invalid = old.label_free["invalid_share"].value or report.checks["invalid_share"].measurement.value
+    for name, ours in after.items():
+        if not (unshared := len(np.setxor1d(before[name].rows, ours.rows, assume_unique=True))):
+            continue
+        if not invalid or ours.sampled != before[name].sampled:
+            raise InputError(
+                f"{old.identity.name} scored other rows than this run does. A sample follows --queries, --seed and "
+                "the ids as they are stored: use the same for both, or save the baseline again."
+            )
+        message = (
+            f"Because of invalid vectors, {count(unshared, 'row')} of {name!r} could be scored on one side only, so "
+            "the two sides' metrics are over different rows. Embed those rows again."
+        )
+        yield Finding("unshared_rows", "warn", message)
+
+
+def of_size(candidate: Report, changes: Mapping[str, Change], columns: Sequence[ColumnChange]) -> Iterator[Finding]:
+    """What these rows are too few to show."""
+    results = {column.name: column for column in candidate.columns}
+    for name, change in changes.items():
+        if change.max_drop and change.interval and change.column and change.status != "fail":
+            column, margin = results[change.column], worsening(change)[1]
+            if METRICS[change.metric].is_agreement:  # where no row moved, three more still might have
+                margin = max(margin, 3 / column.scored_rows)
+            if margin > change.max_drop:
+                needed = rows_to_resolve(change.max_drop, margin, column.scored_rows)
+                message = (
+                    f"{count(column.scored_rows, 'row is', 'rows are')} too few to resolve a change of "
+                    f"{change.max_drop:g} in {name}: chance alone moves it by up to {number(margin)}. "
+                    f"Score about {needed:,}{' with --queries' * column.sampled}, or raise --max-drop."
+                )
+                yield Finding("too_few_rows", "warn", message)
+    for each in columns:
+        if unsure := [repr(one.label) for one in each.classes if one.status == "warn"]:
+            message = (
+                f"{count(len(unsure), 'class', 'classes')} in {each.name!r} fell by more than is allowed, but on too "
+                f"few rows to rule out chance: {first_few(unsure)}. More rows of them would settle it."
+            )
+            yield Finding("unsure_classes", "warn", message)
