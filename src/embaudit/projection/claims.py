@@ -32,7 +32,7 @@ def neighbors_claim(recall: Measurement, trustworthiness: Measurement, k: int) -
     if kept >= 0.7 and trust >= 0.9:
         status: Status = "pass"
         reading = "Yes: most of a point's nearest points are its true neighbours."
-    elif trust >= 0.95:
+    elif trust >= 0.95 or (kept >= 0.4 and trust >= 0.9):  # a few hundred rows seldom reach 0.95
         status, reading = "pass", "Roughly, as in a good map: close points are similar, if not the nearest."
     elif trust >= 0.85:
         status, reading = "info", "Loosely: close points come from the same broad region."

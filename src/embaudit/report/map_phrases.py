@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from embaudit.projection import Panel, Projection
 from embaudit.wording import count, percent
 
 _METHODS = {"pca": "PCA", "umap": "UMAP", "tsne": "t-SNE", "coords": "Your picture"}
 _SETTINGS = {"neighbors": "{:g} neighbours", "min_dist": "min-dist {:g}", "perplexity": "perplexity {:.3g}"}
 
-PERSISTENCE_HEADINGS = ("Island", "Rows", "Gap", "Persists")
+PERSISTENCE_HEADINGS = ("Island", "Rows", "Mostly", "Gap", "Persists")
 
 
 def title(picture: Projection) -> str:
@@ -39,7 +41,8 @@ def caption(picture: Projection) -> str:
     elif len(picture.islands) > 1:
         islands += ", all confirmed in the full space"
     lost = [f" PCA threw away {claim.number}." for claim in picture.claims if claim.code == "variance"]
-    return f"{'; '.join([kept, *figures])}. {islands}.{''.join(lost)}"
+    steady = [f" Islands that outlast the sweep: {claim.number}." for claim in picture.claims if claim.code == "sweep"]
+    return f"{'; '.join([kept, *figures])}. {islands}.{''.join(lost + steady)}"
 
 
 def panel_result(panel: Panel) -> str:
@@ -52,13 +55,20 @@ def gap_words(picture: Projection) -> list[str]:
     if joined.count(None) == 1:
         return ["not confirmed" if len(joined) > 1 else "none to test"] * len(joined)
     return [
-        f"not confirmed, joins {to}" if to is not None else "confirmed as a group" if at in joined else "confirmed"
+        "not confirmed" if to is not None else "confirmed as a group" if at in joined else "confirmed"
         for at, to in enumerate(joined)
     ]
 
 
-def persistence_lines(picture: Projection) -> Iterator[tuple[str, str, str, str]]:
+def persistence_lines(picture: Projection) -> Iterator[tuple[str, ...]]:
     """Lines under `PERSISTENCE_HEADINGS`, the largest island first."""
     persistence = picture.sweep.persistence if picture.sweep else ()
     for at, (island, gap, where) in enumerate(zip(picture.islands, gap_words(picture), persistence, strict=False)):
-        yield str(at), f"{island.rows:,}", gap, where
+        yield str(at), f"{island.rows:,}", _commonest_class(picture, at), gap, where
+
+
+def _commonest_class(picture: Projection, island: int) -> str:
+    if picture.labels is None:
+        return ""
+    codes = picture.labels.codes[(picture.island_of == island) & (picture.labels.codes >= 0)]
+    return picture.labels.classes[np.bincount(codes).argmax()] if len(codes) else ""

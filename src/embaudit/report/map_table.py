@@ -61,7 +61,10 @@ def _panels(sweep: Sweep) -> Table:
 def _persistence(picture: Projection, verbose: bool) -> Block:
     lines = list(map_phrases.persistence_lines(picture))
     shown = lines if verbose else lines[:_FEW_ISLANDS]
-    block: Block = [grid(map_phrases.PERSISTENCE_HEADINGS, shown, numbers=[1], names=[3])]
+    kept = [at for at in range(5) if at != 2 or picture.labels]
+    cells = [[shortened(line[at], 20) if at == 2 else plain(line[at]) for at in kept] for line in shown]
+    headings = [map_phrases.PERSISTENCE_HEADINGS[at] for at in kept]
+    block: Block = [grid(headings, cells, numbers=[1], names=[len(kept) - 2, len(kept) - 1])]
     if hidden := len(lines) - len(shown):
         block.append(Text(f"-v shows {count(hidden, 'smaller island')}.", "dim"))
     return block

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from embaudit.comparison.result import Comparison
 from embaudit.errors import InputError
 from embaudit.projection import Projection, Sweep
 from embaudit.report import map_phrases
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 _INK, _RULE = "#30343b", "#c9cdd4"
 _MOST_IN_A_LEGEND = 20
 _MOST_NAMED = 60
+_MOST_NUMBERED = 10
 _NAME_OFFSETS = (0.022, -0.022, 0.034, -0.034)  # above or below its class, whichever hides fewer points
 _MOST_VECTOR_POINTS = 5_000  # more would make an SVG slow to open, so the points become an image inside it
 _STYLE = {
@@ -43,9 +45,11 @@ def image_format(path: str) -> str:
     return extension[1:]
 
 
-def render(report: Report, path: str) -> bytes:
+def render(result: Report | Comparison, path: str) -> bytes:
+    """A comparison draws its candidate."""
     import matplotlib.style
 
+    report = result.candidate if isinstance(result, Comparison) else result
     if report.projection is None:
         raise InputError("--plot has no picture to draw. Give --project pca, umap or tsne, or --coords.")
     image, kind = io.BytesIO(), image_format(path)
@@ -59,7 +63,7 @@ def render(report: Report, path: str) -> bytes:
 def _figure(picture: Projection) -> "Figure":
     from matplotlib.figure import Figure
 
-    figure = Figure((12, 7.7) if picture.tested else (12, 1.5), layout="constrained")
+    figure = Figure((12, 7.4 + 0.5 * (picture.method == "pca")) if picture.tested else (12, 1.5), layout="constrained")
     figure.get_layout_engine().set(w_pad=0.08, h_pad=0.06)  # type: ignore[union-attr, call-arg]
     figure.suptitle(map_phrases.title(picture), x=0.008, ha="left", fontsize=13, fontweight="bold")
     caption = map_phrases.caption(picture)
@@ -102,6 +106,8 @@ def _by_class(part: "SubFigure", picture: Projection, frame: Frame, coloring: Co
         axes.plot(*loop.T, color=_INK, linewidth=0.6, dashes=(3, 2))
     if picture.method == "pca":
         _component_axes(axes, frame)
+    if picture.sweep:
+        _number_islands(axes, picture, frame)
     if len(coloring.names) > _MOST_IN_A_LEGEND:
         if picture.labels:
             _name_classes(axes, frame, coloring)
@@ -110,7 +116,8 @@ def _by_class(part: "SubFigure", picture: Projection, frame: Frame, coloring: Co
     keys = [Line2D([], [], color=color, marker="o", linestyle="") for color in coloring.colors[: len(names)]]
     names = [_short(name, 24) for name in names]
     columns = int(np.clip(70 // (max(map(len, names)) + 5), 1, 7))
-    part.legend(keys, names, loc="outside lower center", ncols=columns, frameon=False, handletextpad=0, fontsize=8)
+    place = {"loc": "upper center", "bbox_to_anchor": (0.5, _below(picture)), "ncols": columns}
+    axes.legend(keys, names, frameon=False, handletextpad=0, columnspacing=1, fontsize=8, **place)
 
 
 def _name_classes(axes: "Axes", frame: Frame, coloring: Coloring) -> None:
@@ -121,12 +128,22 @@ def _name_classes(axes: "Axes", frame: Frame, coloring: Coloring) -> None:
         name = _short(coloring.names[code], 22)
         half = 0.0045 * len(name) + 0.01
         in_line = up[np.abs(across - x) < half]
+        anchor = x, y
         y += min(_NAME_OFFSETS, key=lambda offset: np.count_nonzero(np.abs(in_line - y - offset) < 0.012))
         crowded = any(abs(x - at) < half + reach and abs(y - line) < 0.045 for at, line, reach in taken)
         if not crowded and abs(x) + half < 0.5 and abs(y) < 0.48:
             taken.append((x, y, half))
             backing = {"boxstyle": "round,pad=0.1", "facecolor": "#ffffffbb", "linewidth": 0}
-            axes.text(x, y, name, ha="center", va="center", fontsize=6.5, bbox=backing)
+            leader = {"arrowstyle": "-", "linewidth": 0.5, "color": _INK, "shrinkA": 0, "shrinkB": 1}
+            axes.annotate(name, anchor, (x, y), arrowprops=leader, ha="center", va="center", size=6.5, bbox=backing)
+
+
+def _number_islands(axes: "Axes", picture: Projection, frame: Frame) -> None:
+    """The numbers by which the sweep's table knows them."""
+    disc = {"boxstyle": "circle,pad=0.2", "facecolor": "#ffffffdd", "edgecolor": _INK, "linewidth": 0.5}
+    for island in range(min(len(picture.islands), _MOST_NUMBERED)):
+        middle = np.median(frame.points[picture.island_of == island], axis=0)
+        axes.annotate(str(island), tuple(middle), ha="center", va="center", size=7, bbox=disc)
 
 
 def _component_axes(axes: "Axes", frame: Frame) -> None:
@@ -153,7 +170,9 @@ def _by_trust(part: "SubFigure", picture: Projection, frame: Frame) -> None:
     if picture.method == "pca":
         _component_axes(axes, frame)
     label = f"Share of its {picture.k} true neighbours that are drawn nearest to it"
-    part.colorbar(dots, location="bottom", shrink=0.7, aspect=45, pad=0.02, label=label)
+    part.colorbar(
+        dots, axes.inset_axes((0.15, _below(picture) - 0.03, 0.7, 0.02)), orientation="horizontal", label=label
+    )
 
 
 def _panels(part: "SubFigure", sweep: Sweep, coloring: Coloring) -> None:
@@ -166,6 +185,11 @@ def _panels(part: "SubFigure", sweep: Sweep, coloring: Coloring) -> None:
         axes.set_title(f"min-dist {min_dist:g}")
     for axes, neighbors in zip(grid[:, 0], sweep.neighbors, strict=True):
         axes.set_ylabel(f"UMAP, {neighbors} neighbours", fontsize=9)
+
+
+def _below(picture: Projection) -> float:
+    """Where a key begins, in heights of the picture: PCA's ticks and axis title come first."""
+    return -0.08 if picture.method == "pca" else 0
 
 
 def _short(name: str, most: int) -> str:

@@ -9,7 +9,7 @@ from embaudit.report.phrases import printable
 
 Figure = dict[str, Any]
 
-BLUE, ORANGE, GREY, RED, GREEN = "#3b7dd8", "#f28522", "#9aa1ad", "#c2362b", "#1e7d46"
+BLUE, ORANGE, GREY, RED = "#3b7dd8", "#f28522", "#9aa1ad", "#c2362b"
 
 
 def literal(text: str) -> str:

@@ -14,8 +14,13 @@ _MOST_CONFUSIONS = 12
 
 
 def page(report: Report) -> str:
+    return fill("check.html", **audit_values(report))
+
+
+def audit_values(report: Report) -> dict[str, Any]:
+    """What audit.html needs."""
     columns = [_column(column, report) for column in report.columns if column.scores]
-    return fill("check.html", report=report, columns=columns, map=map_section(report))
+    return {"report": report, "columns": columns, "map": map_section(report)}
 
 
 def _column(column: ColumnResult, report: Report) -> dict[str, Any]:

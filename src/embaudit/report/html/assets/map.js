@@ -42,7 +42,7 @@
 
   // Drawing
 
-  const state = { coloring: "label", picked: new Set(), view: null };
+  const state = { coloring: "label", picked: new Set(), chosen: null, view: null };
   const isPicked = (code) => !state.picked.size || state.picked.has(code);
   const radius = Math.min(3.6, 40 / Math.cbrt(rows.length));
 
@@ -165,7 +165,7 @@
 
   function hover(event) {
     const point = event.buttons ? null : pointAt(event);
-    tip.hidden = point === null;
+    tip.hidden = point === null || point === state.chosen;
     if (tip.hidden) return;
     tip.replaceChildren(...describe(point));
     const [x, y] = onStage(...placeOf(point));
@@ -175,6 +175,8 @@
 
   const hint = byId("chosen").firstElementChild;
   function choose(point) {
+    state.chosen = point;
+    tip.hidden = true; // it would cover the neighbours
     const near = point === null ? [] : neighborsOf(point);
     const spokes = polylines(near.map((other) => [placeOf(point), placeOf(other)]));
     const ends = point === null ? [] : [...near, point];

@@ -1,0 +1,58 @@
+"""How the HTML report's map copes with 100,000 points in 150 classes, in Chromium with no graphics card.
+
+python benchmarks/page.py
+"""
+
+import shutil
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+
+import datasets
+from harness import embaudit, run
+
+QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+# The time from each frame to the next, while one kind of event is sent in every frame.
+FRAMES = """async (kind) => {
+    const layer = document.querySelector("#axes .nsewdrag"), box = layer.getBoundingClientRect();
+    const at = (step) => ({ clientX: box.left + 300 + 2 * step, clientY: box.top + 300, bubbles: true });
+    const send = {
+        hover: (step) => layer.dispatchEvent(new PointerEvent("pointermove", at(step))),
+        drag: (step) => document.dispatchEvent(new MouseEvent("mousemove", { ...at(step), buttons: 1 })),
+        zoom: (step) => layer.dispatchEvent(new WheelEvent("wheel", { ...at(step), deltaY: step < 30 ? -10 : 10 })),
+    }[kind];
+    if (kind === "drag") layer.dispatchEvent(new MouseEvent("mousedown", { ...at(0), buttons: 1 }));
+    const times = [];
+    for (let step = 0; step < 60; step++) {
+        send(step);
+        times.push(await new Promise(requestAnimationFrame));
+    }
+    if (kind === "drag") document.dispatchEvent(new MouseEvent("mouseup", at(60)));
+    return times.slice(1).map((time, step) => time - times[step]);
+}"""
+
+
+def main() -> None:
+    from playwright.sync_api import sync_playwright
+
+    if not (chromium := shutil.which("chromium")):
+        sys.exit("The page is timed in chromium, which is not on PATH.")
+    dump = datasets.made("clusters", 100_000, 32, classes=150)
+    with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
+        path = Path(folder, "report.html")
+        run(embaudit("check", dump.vectors, "-l", dump.labels, "--project", "umap", "--html", path))
+        page = playwright.chromium.launch(executable_path=chromium, args=QUIET).new_page()
+        started = time.perf_counter()
+        page.goto(path.as_uri())
+        print(f"{path.stat().st_size / 1e6:.1f} MB, open in {time.perf_counter() - started:.1f} s")
+        page.locator("#stage").scroll_into_view_if_needed()
+        for kind in ("hover", "drag", "zoom"):
+            middle, slow = np.quantile(page.evaluate(FRAMES, kind), [0.5, 0.95])
+            print(f"{kind}: {middle:.0f} ms a frame; 95% within {slow:.0f} ms")
+
+
+if __name__ == "__main__":
+    main()
