@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from embaudit.audit import Auditor
@@ -18,6 +19,7 @@ from embaudit.config_file import configure
 from embaudit.errors import InputError
 from embaudit.gate import Target
 from embaudit.inputs import Sources
+from embaudit.io.sources import path_of
 from embaudit.metrics import METRICS
 from embaudit.result import Report
 from embaudit.roster import Roster, id_ranks
@@ -69,6 +71,8 @@ def compare_sources(
     old = _already_scored(baseline.vectors)
     if old:
         check_scoring(old, settings)
+    else:
+        _refuse_shared_pipes(baseline, candidate)
     inputs = auditor.read()
     name, rosters = inputs.data.origin.path or "the candidate", Roster.of(inputs.data, inputs.gallery)
     findings = []
@@ -106,6 +110,12 @@ def _already_scored(source: Any) -> Snapshot | None:
     if isinstance(source, Report):
         return Snapshot.of(source)
     return source if isinstance(source, Snapshot) else saved.read(source)
+
+
+def _refuse_shared_pipes(baseline: Sources, candidate: Sources) -> None:
+    for theirs, ours in zip(vars(baseline).values(), vars(candidate).values(), strict=True):
+        if (path := path_of(ours)) and path == path_of(theirs) and (path == "-" or Path(path).is_fifo()):
+            raise InputError(f"{path} is a pipe, which can be read once, and both sides need it. Save it to a file.")
 
 
 def _without_picture(settings: Settings) -> Settings:

@@ -116,7 +116,10 @@ def _table(path: str) -> dict[str, Any] | None:
         raise InputError(f"{path} is not valid TOML: {cause}. Correct it, or run with --no-config.") from None
     tools = document["tool"] if isinstance(document.get("tool"), dict) else {}
     if isinstance(tools.get("embaudit"), dict):
-        if not is_pyproject and (stray := [key for key in document if key.replace("_", "-") in _FIELD_OF]):
+        stray = [key for key in document if key.replace("_", "-") in _FIELD_OF]
+        if "project" in stray and isinstance(document["project"], dict):  # the package's own table
+            stray.remove("project")
+        if stray:
             raise InputError(f"{path}: {stray[0]!r} is outside [tool.embaudit], and would not be read. Move it in.")
         return tools["embaudit"]
     if not is_pyproject:

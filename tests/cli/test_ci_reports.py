@@ -31,7 +31,7 @@ HOSTILE = [
 
 @pytest.fixture(autouse=True)
 def candidates(dump):
-    """Beside a clean model, one that is a little worse, one that is much worse, one that is broken, and too few rows."""
+    """A clean model; others that are a little worse, much worse and broken; and too few rows."""
     vectors, labels = blobs(200, spread=0.3)
     noise = np.random.default_rng(0).normal(size=vectors.shape)
     saved = {"v": vectors, "y": labels, "nan": vectors * np.nan, "few": vectors[:15], "few_y": labels[:15]}
@@ -141,7 +141,7 @@ def test_a_run_that_stops_leaves_no_report_looking_current(run, rest):
 
 def test_a_killed_run_leaves_no_report_looking_current(run, start):
     run(f"check v.npy -l y.npy {OUTPUTS}")
-    dies = "import os, embaudit.audit\nfrom embaudit.audit import Auditor\nAuditor.judge = lambda *_: os.kill(os.getpid(), 9)"
+    dies = "import os\nfrom embaudit.audit import Auditor\nAuditor.judge = lambda *_: os.kill(os.getpid(), 9)"
     process = start(f"compare v.npy v.npy -l y.npy {OUTPUTS}", dies)
     process.communicate()
     assert process.returncode == -9 and not any(Path(name).exists() for name in ("r.json", "r.xml", "r.md"))

@@ -218,3 +218,14 @@ def test_a_rows_file_of_version_one_still_serves():
 def test_dimensions_may_differ():
     old, labels = blobs()
     assert compare(old, np.hstack([old, old]), labels).deltas["nn_agreement"] == 0
+
+
+def test_labels_from_a_pipe_cannot_serve_both_sides(models):
+    with pytest.raises(InputError, match="is a pipe"):
+        compare(*models[:2], "-")
+
+
+def test_a_file_against_itself_is_noted(models, tmp_path):
+    np.save(path := tmp_path / "v.npy", models[0])
+    assert "same_input" in [each.code for each in compare(path, path, models[2]).findings]
+    assert "same_input" not in [each.code for each in compare(models[0], path, models[2]).findings]

@@ -26,6 +26,8 @@ def of_sides(old: Snapshot, report: Report, before: dict[str, Scored], after: di
     if not after:
         message = "Without labels only health is compared, so a pass does not show that the model is no worse."
         yield Finding("no_labels_compared", "warn", message)
+    if old.file is None and old.summary.origin.files and old.summary.origin == report.data.origin:
+        yield Finding("same_input", "info", "The baseline and the candidate were read from the same path.")
     if old.verdict != "pass":
         message = f"The baseline does not pass its own gates, so matching it shows little: {old.reason}"
         yield Finding("weak_baseline", "warn", message)

@@ -35,7 +35,12 @@ def as_text(comparison: Comparison, verbose: bool = False, width: int = 80) -> s
 def blocks(comparison: Comparison, verbose: bool, width: int) -> Iterator[Block]:
     candidate = comparison.candidate
     yield [plain(line) for line in change_phrases.what_was_compared(comparison)]
-    yield [_changes(comparison, verbose, width)]
+    if verbose:  # apart, so that long names fit
+        gated = {name for name, change in comparison.changes.items() if change.max_drop is not None}
+        yield _changes(comparison, gated, width)
+        yield _changes(comparison, comparison.changes.keys() - gated, width)
+    else:
+        yield _changes(comparison, _headlines(comparison), width)
     for column, result in zip(comparison.columns, candidate.columns, strict=True):
         if verbose or result.should_agree:
             prefix = f"{column.name}: " if len(comparison.columns) > 1 else ""
@@ -58,23 +63,31 @@ def blocks(comparison: Comparison, verbose: bool, width: int) -> Iterator[Block]
     yield [*notes, verdict_line(comparison.verdict, comparison.reason)]
 
 
-def _changes(comparison: Comparison, verbose: bool, width: int) -> Table:
+def _headlines(comparison: Comparison) -> set[str]:
     checks = comparison.candidate.checks
     asked = {name.rpartition(".")[2] for name in comparison.candidate.settings.with_metrics}
-    lines = [
-        change_phrases.change_cells(name, change)
-        for name, change in sorted(comparison.changes.items(), key=lambda item: item[1].max_drop is None)
-        if verbose
-        or change.max_drop is not None
+    return {
+        name
+        for name, change in comparison.changes.items()
+        if change.max_drop is not None
         or change.metric in asked
         or (checks[name].gate and change.paired)
         or not comparison.columns
-    ]
-    headings = change_phrases.CHANGE_HEADINGS
+    }
+
+
+def _changes(comparison: Comparison, names: set[str], width: int) -> Block:
+    gated_first = sorted(comparison.changes.items(), key=lambda item: item[1].max_drop is None)
+    lines = [change_phrases.change_cells(name, change) for name, change in gated_first if name in names]
+    if not lines:
+        return []
+    headings: tuple[str, ...] = change_phrases.CHANGE_HEADINGS
+    if not any(line[-1] for line in lines):
+        headings, lines = (*headings[:5], ""), [(*line[:5], "") for line in lines]
     if sum(max(map(len, column)) + 2 for column in zip(headings, *lines, strict=True)) - 2 > width:
         headings = (headings[0], "Old", "New", *headings[3:])
         lines = [(*line[:4], line[4].replace(" to ", ".."), *line[5:]) for line in lines]
-    return _with_results(headings, lines, numbers=[1, 2, 3])
+    return [_with_results(headings, lines, numbers=[1, 2, 3])]
 
 
 def _classes(column: ColumnChange, verbose: bool, width: int) -> Block:
