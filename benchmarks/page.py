@@ -15,6 +15,7 @@ import datasets
 from harness import embaudit, run
 
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+VIEW = "axes.layout.xaxis.range + tip.textContent"
 # The time from each frame to the next, while one kind of event is sent in every frame.
 FRAMES = """async (kind) => {
     const layer = document.querySelector("#axes .nsewdrag"), box = layer.getBoundingClientRect();
@@ -22,7 +23,7 @@ FRAMES = """async (kind) => {
     const send = {
         hover: (step) => layer.dispatchEvent(new PointerEvent("pointermove", at(step))),
         drag: (step) => document.dispatchEvent(new MouseEvent("mousemove", { ...at(step), buttons: 1 })),
-        zoom: (step) => layer.dispatchEvent(new WheelEvent("wheel", { ...at(step), deltaY: step < 30 ? -10 : 10 })),
+        zoom: (step) => layer.dispatchEvent(new WheelEvent("wheel", { ...at(step), deltaY: step < 40 ? -10 : 10 })),
     }[kind];
     if (kind === "drag") layer.dispatchEvent(new MouseEvent("mousedown", { ...at(0), buttons: 1 }));
     const times = [];
@@ -50,7 +51,9 @@ def main() -> None:
         print(f"{path.stat().st_size / 1e6:.1f} MB, open in {time.perf_counter() - started:.1f} s")
         page.locator("#stage").scroll_into_view_if_needed()
         for kind in ("hover", "drag", "zoom"):
+            before = page.evaluate(VIEW)
             middle, slow = np.quantile(page.evaluate(FRAMES, kind), [0.5, 0.95])
+            page.wait_for_function(f"before => ({VIEW}) !== before", arg=before)  # or nothing was timed
             print(f"{kind}: {middle:.0f} ms a frame; 95% within {slow:.0f} ms")
 
 

@@ -146,12 +146,12 @@ def test_odd_audits_get_a_page(visit, vectors, options, words):
 
 def test_a_comparison_shows_what_fell_and_then_the_candidate(visit, torn):
     worse = torn.vectors.copy()
-    worse[400:600] = np.random.default_rng(1).normal(size=(200, 8)) + 9 * np.eye(8)[3]
+    worse[400:600] = np.random.default_rng(1).normal(size=(200, 8)) + 9 * np.eye(8)[np.tile([3, 3, 3, 1], 50)]
     page = visit(embaudit.compare(torn.vectors, worse, torn.labels, metric="euclidean", project="pca"))
     assert page.inner_text("#verdict") == "FAIL"
     assert page.locator("#changes tbody tr").first.inner_text().split()[0] == "nn_agreement"
     fallen = column(page, "moves", 1)[:2]
-    assert set(fallen) == set(torn.names[2:4])
+    assert fallen == torn.names[2:4]
     assert page.locator("#legend .entry").count() == 5
 
     dots = page.locator(".chart .scatterlayer .trace").last.locator(".point")

@@ -18,7 +18,6 @@ _FIRST_COLORS = (
 )
 _GOLDEN_TURN = 0.381966
 _STRAY = 3  # widths of the bulk: a point further out would squeeze all the others into a dot
-_OUTLINE_MARGIN = 0.009
 _OUTLINE_CORNERS = 24
 
 
@@ -102,12 +101,13 @@ def unconfirmed_outlines(picture: Projection, frame: Frame) -> list[np.ndarray]:
     """A closed loop around each unconfirmed island, a little clear of all but its stray points."""
     angles = np.linspace(0, 2 * np.pi, _OUTLINE_CORNERS + 1)
     directions = np.column_stack([np.cos(angles), np.sin(angles)])
+    margin = np.clip(0.4 / np.sqrt(len(frame.points)), 0.009, 0.018)  # fewer points are drawn larger
     loops = []
     for island in np.flatnonzero(picture.unconfirmed):
         members = frame.points[picture.island_of == island]
         apart = np.linalg.norm(members - np.median(members, axis=0), axis=1)
         members = members[apart <= 2 * np.quantile(apart, 0.8)]
-        loops.append(members[(members @ directions.T).argmax(axis=0)] + _OUTLINE_MARGIN * directions)
+        loops.append(members[(members @ directions.T).argmax(axis=0)] + margin * directions)
     return loops
 
 
