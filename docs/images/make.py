@@ -1,4 +1,4 @@
-"""Draw noise.png: one round cloud from the sample data that t-SNE tears apart, beside what embaudit says of it."""
+"""Draw noise.png: one round cloud from the sample data that UMAP tears apart, beside what embaudit says of it."""
 
 import textwrap
 from pathlib import Path
@@ -14,8 +14,10 @@ HERE = Path(__file__).parent
 SAMPLES = HERE.parents[1] / "sample_data"
 TONES = {"pass": "#1e7d46", "warn": "#a3560a", "info": "#22262d"}
 
-cloud = np.load(SAMPLES / "planted.npy")[np.load(SAMPLES / "planted_labels.npy") == 0]
-picture = embaudit.audit(cloud, no_labels=True, metric="euclidean", project="tsne", perplexity=2).projection
+cloud = np.load(SAMPLES / "planted.npy")[np.load(SAMPLES / "planted_labels.npy") == 0, :3]
+picture = embaudit.audit(
+    cloud, no_labels=True, metric="euclidean", project="umap", map_neighbors=6, min_dist=0
+).projection
 frame, coloring = Frame.around(picture.coords), Coloring.of(picture)
 
 figure = Figure((9.2, 4.2))

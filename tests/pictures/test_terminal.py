@@ -57,11 +57,9 @@ def test_a_sweep_says_where_each_island_persists():
     blob = np.repeat([0, 1], [100, 140])
     vectors = np.random.default_rng(0).normal(size=(240, 6)) + 14 * np.eye(6)[blob]
     report = embaudit.audit(vectors, np.array(["small", "big"])[blob], metric="euclidean", sweep=True)
-    lines = [line.split() for line in str(report).splitlines()]
-    assert sum(line.count("kept") == 3 for line in lines) == 3
-    assert ["0", "140", "big", "confirmed", *report.projection.sweep.persistence[0].split()[:3]] in [
-        line[:7] for line in lines
-    ]
+    text = " ".join(str(report).split())
+    assert text.count("% kept") == 9
+    assert f"0 140 rows, top class big; gap confirmed. Persists {report.projection.sweep.persistence[0]}." in text
 
 
 def test_suspects_keep_their_whole_class_names_at_80_columns():

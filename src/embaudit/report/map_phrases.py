@@ -10,7 +10,7 @@ from embaudit.wording import count, percent
 _METHODS = {"pca": "PCA", "umap": "UMAP", "tsne": "t-SNE", "coords": "Your picture"}
 _SETTINGS = {"neighbors": "{:g} neighbours", "min_dist": "min-dist {:g}", "perplexity": "perplexity {:.3g}"}
 
-PERSISTENCE_HEADINGS = ("Island", "Rows", "Mostly", "Gap", "Persists")
+PERSISTENCE_HEADINGS = ("Island", "Rows", "Top class", "Gap", "Persists")
 
 
 def title(picture: Projection) -> str:
@@ -53,7 +53,7 @@ def gap_words(picture: Projection) -> list[str]:
     """For each island, what the gap test found. The largest of a joined group stands for the whole group."""
     joined = [island.joined_to for island in picture.islands]
     if joined.count(None) == 1:
-        return ["not confirmed" if len(joined) > 1 else "none to test"] * len(joined)
+        return ["not confirmed" if len(joined) > 1 else "not tested"] * len(joined)
     return [
         "not confirmed" if to is not None else "confirmed as a group" if at in joined else "confirmed"
         for at, to in enumerate(joined)

@@ -61,10 +61,11 @@ def _panels(sweep: Sweep) -> Table:
 def _persistence(picture: Projection, verbose: bool) -> Block:
     lines = list(map_phrases.persistence_lines(picture))
     shown = lines if verbose else lines[:_FEW_ISLANDS]
-    kept = [at for at in range(5) if at != 2 or picture.labels]
-    cells = [[shortened(line[at], 20) if at == 2 else plain(line[at]) for at in kept] for line in shown]
-    headings = [map_phrases.PERSISTENCE_HEADINGS[at] for at in kept]
-    block: Block = [grid(headings, cells, numbers=[1], names=[len(kept) - 2, len(kept) - 1])]
+    cells: list[list[str | Text]] = []
+    for island, rows, top, gap, where in shown:
+        about = Text.assemble(f"{rows} rows", *([", top class ", shortened(top, 28)] if top else []), f"; gap {gap}.")
+        cells.append([island, about.append(f"\nPersists {where}.")])
+    block: Block = [grid(["Island", "Across the sweep"], cells, names=[1])]
     if hidden := len(lines) - len(shown):
         block.append(Text(f"-v shows {count(hidden, 'smaller island')}.", "dim"))
     return block
