@@ -45,6 +45,10 @@ class Backend:
         return np.flatnonzero(mask)
 
     def kth_largest(self, scores: Array, k: int) -> Array:
+        """Or a little less: the best of each few columns stands for them all."""
+        if (few := scores.shape[1] // max(120, 8 * k)) > 1:
+            width = scores.shape[1] // few
+            scores = scores[:, : few * width].reshape(-1, few, width).max(axis=1)
         return np.partition(scores, -k, axis=1)[:, -k]
 
 
@@ -63,16 +67,22 @@ class TorchProduct(Backend):
         return self.torch.from_numpy(codes).to(self.device, getattr(self.torch, self.precision.name))
 
     def pick(self, codes: Array, rows: np.ndarray) -> Array:
-        return codes.index_select(0, self.torch.from_numpy(rows).to(self.device))
+        picked = self._empty(len(rows), codes.shape[1], codes.dtype)
+        return self.torch.index_select(codes, 0, self.torch.from_numpy(rows).to(self.device), out=picked)
 
     def product(self, left: Array, right: Array) -> Array:
         return self._multiply(left, right).numpy()
 
     def _multiply(self, left: Array, right: Array) -> Array:
+        torch, shape = self.torch, (len(left), len(right))
         if self.precision is INT8:
-            return self.torch._int_mm(left, right.T)
-        scores = left @ right.T
-        return scores.float() if self.precision is BFLOAT16 else scores
+            return torch._int_mm(left, right.T, out=self._empty(*shape, torch.int32))
+        scores = torch.mm(left, right.T, out=self._empty(*shape, left.dtype))
+        return self._empty(*shape, torch.float32).copy_(scores) if self.precision is BFLOAT16 else scores
+
+    def _empty(self, rows: int, columns: int, dtype: Any) -> Array:
+        """From numpy: torch's aligned blocks fragment the heap, which then grows by a tile for each product."""
+        return self.torch.from_numpy(np.empty((rows, columns * dtype.itemsize), np.uint8)).view(dtype)
 
 
 class Tensors(TorchProduct):
@@ -102,6 +112,9 @@ class Tensors(TorchProduct):
             scores = self._multiply(pad(left, (0, 0, 0, -rows % 32)), pad(right, (0, 0, 0, -columns % 32)))
             return scores[:rows, :columns].contiguous()
         return self._multiply(left, right)
+
+    def _empty(self, rows: int, columns: int, dtype: Any) -> Array:
+        return self.torch.empty((rows, columns), dtype=dtype, device=self.device)
 
     def widen(self, scores: Array) -> Array:
         return scores.double()

@@ -41,7 +41,7 @@ def has_copy_in(points: Points, others: Points, resources: Resources) -> np.ndar
 
 
 def _glanced(points: Points) -> np.ndarray:
-    return np.unique(np.linspace(0, points.dims - 1, _GLANCED_COLUMNS).astype(int))
+    return np.linspace(0, points.dims - 1, min(points.dims, _GLANCED_COLUMNS)).astype(int)
 
 
 def _shapes(points: Points, part: slice, columns: np.ndarray | None = None) -> np.ndarray:

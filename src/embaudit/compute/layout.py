@@ -1,11 +1,14 @@
 """Putting near points in the same tile, and telling from a few coordinates which rows two tiles can skip."""
 
+from functools import partial
+
 import numpy as np
 
 from embaudit.compute.points import Points, squared_lengths
 from embaudit.compute.resources import Resources
 
 _SKETCH_DIMS = 24
+_WORTH_SCREENING = 256, 12  # dimensions and tiles
 
 
 class Layout:
@@ -15,7 +18,11 @@ class Layout:
     """
 
     def __init__(self, points: Points, centre: np.ndarray, tile_rows: int, resources: Resources) -> None:
-        axes = _leading_axes(points.sample(512) - centre)
+        wide = points.dims >= _WORTH_SCREENING[0] and len(points) >= _WORTH_SCREENING[1] * tile_rows
+        count = min(max(points.dims // 160, 4), 16) * 16 - 1 if wide else _SKETCH_DIMS
+        ((axes, held),) = resources.map(partial(_leading_axes, points, centre), [count])
+        self.screening_axes = axes if wide and held > 0.55 else None
+        axes = np.ascontiguousarray(axes[:, :_SKETCH_DIMS])
 
         def project(part: slice) -> tuple[np.ndarray, float]:
             centred = points.take(part)
@@ -55,13 +62,17 @@ class Layout:
         return np.flatnonzero(left_gap**2 <= left_reach), np.flatnonzero(right_gap**2 <= right_reach)
 
 
-def _leading_axes(sample: np.ndarray) -> np.ndarray:
-    if sample.shape[1] <= _SKETCH_DIMS:
-        return np.eye(sample.shape[1])
-    axes = sample[:: -(-len(sample) // _SKETCH_DIMS)].T
+def _leading_axes(points: Points, centre: np.ndarray, count: int) -> tuple[np.ndarray, float]:
+    """About the leading principal axes, in order, and the share of the variance that they hold."""
+    if points.dims <= count:
+        return np.eye(points.dims), 1.0
+    sample = points.sample(max(512, 12 * count)) - centre
+    axes = sample[:: -(-len(sample) // count)].T
     for _ in range(2):
         axes = np.linalg.qr(sample.T @ (sample @ axes))[0]
-    return axes
+    along = sample @ axes
+    variances, turn = np.linalg.eigh(along.T @ along)
+    return axes @ turn[:, ::-1], variances.sum() / (squared_lengths(sample).sum() or 1.0)
 
 
 def _split(sketch: np.ndarray, index: np.ndarray, tiles: int) -> list[np.ndarray]:

@@ -22,6 +22,7 @@ class Points:
     metric: Metric
     peaks: np.ndarray  # the largest magnitude in each row of `values`
     factors: np.ndarray  # what each row of `values` is multiplied by
+    lengths: np.ndarray  # and its length after that
     scale: float = 1.0  # Euclidean: the power of two that keeps squares in range
 
     def __len__(self) -> int:
@@ -57,7 +58,7 @@ class Points:
     def squares_to(self, index: np.ndarray, others: np.ndarray, other_index: np.ndarray) -> np.ndarray:
         """Squared distances between pairs, from their differences, so that nothing cancels."""
         squares = np.empty(len(index))
-        for part in spans(len(index), 2 * _CACHED_VALUES // self.dims):
+        for part in spans(len(index), _CACHED_VALUES // 2 // self.dims):
             differences = self.take(index[part])
             differences -= others[other_index[part]]
             squares[part] = squared_lengths(differences)
@@ -75,7 +76,9 @@ def valid_points(arrays: list[np.ndarray], metric: Metric, resources: Resources)
     if metric == "cosine" or peak < _SMALLEST_PEAK or 2**-10 < peak < 2**20:
         return found
     scale = 2.0 ** -int(np.frexp(peak)[1])
-    return [replace(points, factors=points.factors * scale, scale=scale) for points in found]
+    return [
+        replace(points, factors=points.factors * scale, lengths=points.lengths * scale, scale=scale) for points in found
+    ]
 
 
 def squared_lengths(vectors: np.ndarray) -> np.ndarray:
@@ -87,27 +90,29 @@ def _blocks(rows: int, dims: int) -> list[slice]:
 
 
 def _quick_to_read(values: np.ndarray, resources: Resources) -> np.ndarray:
-    """Rows are gathered many times, which is slow from half floats, swapped bytes or Fortran order."""
-    wanted = np.dtype(np.float32) if values.dtype.char == "e" else values.dtype.newbyteorder("=")
+    """Rows are gathered many times, which is slow from narrow types, swapped bytes or Fortran order."""
+    wanted = np.dtype(np.float32) if values.itemsize < 4 else values.dtype.newbyteorder("=")
     if values.size * wanted.itemsize > resources.memory // 4:
         return np.asarray(values)
     return np.ascontiguousarray(values, wanted)
 
 
 def _scan(values: np.ndarray, metric: Metric, resources: Resources) -> Points:
-    peaks, factors = np.empty(len(values)), np.ones(len(values))
+    peaks, lengths = np.empty((2, len(values)))
 
     def scan(part: slice) -> None:
         block = values[part]
         with np.errstate(all="ignore"):
             peaks[part] = np.maximum(block.max(axis=1), -block.min(axis=1).astype(np.float64))
-            if metric == "cosine":
-                wide = block.astype(np.float64)
-                shrink = 1 / peaks[part] if values.itemsize > 4 else np.ones(len(block))
-                if values.itemsize > 4:
-                    wide *= shrink[:, None]
-                factors[part] = shrink / np.sqrt(squared_lengths(wide))
+            wide = block.astype(np.float64)
+            shrink = 1 / np.maximum(peaks[part], _SMALLEST_PEAK) if values.itemsize > 4 else np.ones(len(block))
+            if values.itemsize > 4:
+                wide *= shrink[:, None]
+            shrunk = np.sqrt(squared_lengths(wide))
+            lengths[part] = shrink / shrunk if metric == "cosine" else shrunk / shrink
 
     resources.map(scan, _blocks(*values.shape), "Checking rows")
     valid = np.isfinite(peaks) & ((peaks >= _SMALLEST_PEAK) | (metric != "cosine"))
-    return Points(values, np.flatnonzero(valid), metric, peaks, factors)
+    ones = np.broadcast_to(1.0, len(values))
+    factors, lengths = (lengths, ones) if metric == "cosine" else (ones, lengths)
+    return Points(values, np.flatnonzero(valid), metric, peaks, factors, lengths)

@@ -17,6 +17,8 @@ import numpy as np
 
 from embaudit.compute.points import squared_lengths
 
+_TURNING_ERROR = 2.0**-46  # of a row's length, for its float64 transform
+
 
 @dataclass(frozen=True)
 class Rounded:
@@ -35,6 +37,7 @@ class Precision:
     sum_error: float  # relative, for each term that the product adds up
     result_error: float  # relative, for storing the product
     underflow: float
+    overhead: int  # selecting from a product costs about as much as this many more dimensions
 
     @property
     def stretch(self) -> float:
@@ -51,15 +54,19 @@ class Precision:
         int8 errors point in unrelated directions, so about 1 / sqrt(dims) of the worst case occurs.
         The guess is checked against exact distances afterwards, and a row that fails is searched again.
         """
-        return min(1.0, 4.5 / dims**0.5) if self is INT8 else 1.0
+        return min(1.0, 2.8 / dims**0.5) if self is INT8 else 1.0
 
     def round(self, centred: np.ndarray, blur: float) -> Rounded:
         """Round coordinates, which are overwritten. Distances within `blur` of each other may be tied."""
         step = 1.0
         if self is INT8:
-            step = max(centred.max(), -centred.min(), self.underflow) / 127
+            centred = _evened_out(centred)
+            peak, usual = max(centred.max(), -centred.min()), np.sqrt(squared_lengths(centred).max() / len(centred.T))
+            # Cutting off the rarest values costs their rows a little, and gives every row a finer step.
+            step = max(min(peak, max(3.5 * usual, 0.8 * peak)), self.underflow) / 127
             centred *= 1 / step
             rounded = np.rint(centred)
+            rounded.clip(-127, 127, out=rounded)
             centred -= rounded
             codes, lengths, errors = rounded.astype(np.int8), squared_lengths(rounded), squared_lengths(centred)
         elif self is BFLOAT16:
@@ -74,13 +81,25 @@ class Precision:
             codes, lengths = centred.astype(self.name, copy=False), squared_lengths(centred)
             errors = lengths * self.sum_error**2
         lengths *= step**2
-        slack = 2 * (1 + 1 / self.give) * (np.sqrt(errors) * step + blur) ** 2
+        slack = 2 * (1 + 1 / self.give) * (np.sqrt(errors) * step + blur + _TURNING_ERROR * np.sqrt(lengths)) ** 2
         slack += self.product_error(codes.shape[1]) * lengths + self.underflow
         return Rounded(codes, step, slack, lengths - slack)
 
 
-INT8 = Precision("int8", 0.035, 2.0**-52, 0.0, 1e-100)
-BFLOAT16 = Precision("bfloat16", 0.005, 2.0**-23, 2.0**-8, 1e-30)
-FLOAT32 = Precision("float32", 2.0**-21, 2.0**-24, 0.0, 1e-30)
-FLOAT64 = Precision("float64", 1e-11, 2.0**-52, 0.0, 1e-290)
+def _evened_out(centred: np.ndarray) -> np.ndarray:
+    """The rows turned, by random signs and a Fourier transform, so that no large coordinate sets the step."""
+    dims = centred.shape[1]
+    if dims < 16:
+        return centred
+    width = dims + -dims % 16
+    centred *= np.random.default_rng(0).choice([-1.0, 1.0], dims) * (2 / width) ** 0.5
+    turned = np.fft.rfft(centred, width).view(np.float64)
+    turned[:, :2] = turned[:, [0, width]] / 2**0.5  # the two real terms, which occur once in the full spectrum
+    return turned[:, :width]
+
+
+INT8 = Precision("int8", 0.022, 2.0**-52, 0.0, 1e-100, 110)
+BFLOAT16 = Precision("bfloat16", 0.005, 2.0**-23, 2.0**-8, 1e-30, 80)
+FLOAT32 = Precision("float32", 2.0**-21, 2.0**-24, 0.0, 1e-30, 30)
+FLOAT64 = Precision("float64", 1e-11, 2.0**-52, 0.0, 1e-290, 30)
 PRECISIONS = {precision.name: precision for precision in (INT8, BFLOAT16, FLOAT32, FLOAT64)}

@@ -10,11 +10,13 @@ import numpy as np
 from embaudit.compute.points import Points
 from embaudit.compute.resources import Resources, spans
 from embaudit.compute.runs import joint_codes, ranges
-from embaudit.compute.search import Found, Search
+from embaudit.compute.search import Search
+from embaudit.compute.settle import Found
 from embaudit.compute.sweep import Side
 
 Result = TypeVar("Result")
 
+_ACCURACY = 5e-3  # of a distance, by the proved bound; in practice it is off by about 1e-6
 _MOST_ENTRIES = 2**19  # in one block of a ranking
 
 
@@ -70,7 +72,7 @@ class Ranking:
 
 
 def rank(
-    gallery: Rows, queries: Rows | np.ndarray, depth: int, resources: Resources, accuracy: float = 1e-3
+    gallery: Rows, queries: Rows | np.ndarray, depth: int, resources: Resources, accuracy: float = _ACCURACY
 ) -> Ranking:
     """The whole ranking, in the order of the queries. See `rank_in_blocks`."""
     whole = Ranking.empty(np.arange(len(queries)), depth, len(gallery.labels))
@@ -90,7 +92,7 @@ def rank_in_blocks(
     depth: int,
     resources: Resources,
     use: Callable[[Ranking], Result],
-    accuracy: float = 1e-3,
+    accuracy: float = _ACCURACY,
 ) -> Iterator[Result]:
     """Hand `use` the ranking a block at a time, on workers and in no set order, so it is never held whole.
 

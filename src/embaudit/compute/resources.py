@@ -13,6 +13,7 @@ from functools import cache
 from pathlib import Path
 from typing import TypeVar
 
+import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from embaudit.errors import InputError
@@ -64,7 +65,7 @@ class Resources:
         """Run jobs on single-threaded workers, a few ahead of the caller, and yield results in order."""
         waiting: deque[Future[Result]] = deque()
         ahead = 2 * self.threads
-        with _single_threaded_libraries(), closing(_Workers(self.threads)) as workers:
+        with _single_threaded_libraries(), closing(_Workers(self.threads, initializer=_prepare_worker)) as workers:
             waiting.extend(workers.submit(work, job) for job in jobs[:ahead])
             for done in range(len(jobs)):
                 if stage and self.progress:
@@ -81,6 +82,13 @@ class Resources:
 class _Workers(ThreadPoolExecutor):
     def close(self) -> None:
         self.shutdown(cancel_futures=True)
+
+
+def _prepare_worker() -> None:
+    # numpy copies a broadcast operand through its buffer when rows are shorter than that, at twice the cost.
+    np.setbufsize(256)
+    # Once it has freed a block this large, glibc reuses tile-sized ones and stops faulting fresh pages in.
+    np.empty(2**25 - 2**20, np.uint8)
 
 
 def spans(count: int, most: int) -> list[slice]:

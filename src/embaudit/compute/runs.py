@@ -29,3 +29,19 @@ def run_sums(rows: np.ndarray, starts: np.ndarray) -> np.ndarray:
 def count_in(keys: np.ndarray, among: np.ndarray) -> np.ndarray:
     """How often each key occurs among other keys. All are small whole numbers."""
     return np.bincount(among, minlength=keys.max(initial=0) + 1)[keys]
+
+
+def order_in_runs(values: np.ndarray, starts: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """For each run in turn, the positions of its finite values in ascending order.
+
+    Runs of about one length are sorted as the rows of a matrix, which is several times quicker than one long sort.
+    """
+    order, firsts = np.empty(counts.sum(), np.int64), np.cumsum(counts) - counts
+    sizes = np.frexp(np.maximum(counts - 1, 8))[1]
+    for size in np.flatnonzero(np.bincount(sizes)):
+        runs = np.flatnonzero(sizes == size)
+        filled = np.arange(counts[runs].max()) < counts[runs, None]
+        padded = np.full(filled.shape, np.inf)
+        padded[filled] = values[ranges(starts[runs], counts[runs])]
+        order[ranges(firsts[runs], counts[runs])] = (padded.argsort(axis=1) + starts[runs, None])[filled]
+    return order

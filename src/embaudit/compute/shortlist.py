@@ -5,10 +5,9 @@ import threading
 import numpy as np
 
 from embaudit.compute.precision import Precision
+from embaudit.compute.runs import ranges
 
-_DROPPED_BITS = 16  # of a float64, to make room for the row number in one sortable key
-_VALUE_BITS = 63 - _DROPPED_BITS
-MOST_ROWS = 2**_DROPPED_BITS
+MOST_ROWS = 2**16  # so that rows sort by radix
 
 
 class Shortlist:
@@ -21,9 +20,10 @@ class Shortlist:
         self.slack, self.k, self.capacity = slack, k, capacity
         self.stretch, self.caution = precision.stretch, precision.caution(dims)
         self.reach = np.full(len(slack), np.inf)
-        empty = np.empty(0, np.int32)
-        self._parts = [(empty, empty, np.empty(0), np.empty(0))]
-        self._held, self._tighten_at = 0, 2 * k * len(slack)
+        self._best = np.full((len(slack), k), np.inf)  # the reach that each of the k nearest so far calls for
+        self._parts = [(np.empty(0, np.uint16), np.empty(0, np.int32), np.empty(0), np.empty(0))]
+        self._better = [(np.empty(0, np.uint16), np.empty(0))]
+        self._held, self._waiting, self._prune_at = 0, 0, (2 * k + 32) * len(slack)
         self._lock = threading.Lock()
 
     def bound(self, kth_low: np.ndarray, other_slack: float) -> None:
@@ -32,50 +32,56 @@ class Shortlist:
             self.reach = np.minimum(self.reach, self._reach_for(kth_low, self.slack + other_slack))
 
     def add(self, rows: np.ndarray, others: np.ndarray, low: np.ndarray, other_slack: np.ndarray) -> None:
-        near = np.flatnonzero(low <= self.reach[rows])
+        reach = self.reach[rows]
+        near = np.flatnonzero(low <= reach)
         if not len(near):
             return
-        rows = rows[near]
-        part = rows.astype(np.int32), others[near], low[near], self.slack[rows] + other_slack[near]
+        rows, low = rows[near], low[near]
+        slack, rows = self.slack[rows] + other_slack[near], rows.astype(np.uint16)
+        called_for = self._reach_for(low, slack)
+        better = np.flatnonzero(called_for <= reach[near])
         with self._lock:
-            self._parts.append(part)
-            self._held += len(near)
-            if self._held > self._tighten_at:
+            self._parts.append((rows, others[near], low, slack))
+            self._better.append((rows[better], called_for[better]))
+            self._held, self._waiting = self._held + len(near), self._waiting + len(better)
+            if self._held > self._prune_at:
+                self._prune()
+            elif self._waiting > self._best.size / 5:
                 self._tighten()
 
-    def tighten(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-        """Rows, the other sides, `low` and joint slack of the pairs that are still in the running."""
-        with self._lock:
-            self._tighten()
-            return self._parts[0]
+    def take(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        """Give up the rows, other sides, `low` and joint slack of the pairs that are still in the running."""
+        self._prune()
+        return self._parts.pop()
 
     def _tighten(self) -> None:
+        rows, values = (np.concatenate(column) for column in zip(*self._better, strict=True))
+        self._better, self._waiting = [(rows[:0], values[:0])], 0
+        values, counts = values[np.argsort(rows, kind="stable")], np.bincount(rows, minlength=len(self.reach))
+        starts, width = np.cumsum(counts) - counts, max(self.k, 32 - self.k)
+        while len(open_ := np.flatnonzero(counts)):  # most rows have few to take in, and a few have many
+            taken = np.minimum(counts[open_], width)
+            merged = np.full((len(open_), self.k + width), np.inf)
+            merged[:, : self.k] = self._best[open_]
+            merged[:, self.k :][np.arange(width) < taken[:, None]] = values[ranges(starts[open_], taken)]
+            merged.partition(self.k - 1, axis=1)
+            self._best[open_] = merged[:, : self.k]
+            starts[open_] += taken
+            counts[open_] -= taken
+            width *= 3
+        self.reach = np.minimum(self.reach, self._best[:, -1])
+
+    def _prune(self) -> None:
+        self._tighten()
         rows, others, low, slack = (np.concatenate(column) for column in zip(*self._parts, strict=True))
-        count = len(self.reach)
-        reach = np.minimum(self.reach, _kth_least(rows, self._reach_for(low, slack), self.k, count))
-        near = low <= reach[rows]
-        flooded = np.bincount(rows[near], minlength=count) > self.capacity
+        kept = np.flatnonzero(low <= self.reach[rows])
+        flooded = np.bincount(rows[kept], minlength=len(self.reach)) > self.capacity
         if flooded.any():
-            reach[flooded] = -np.inf
-            near &= ~flooded[rows]
-        kept = np.flatnonzero(near)
-        self.reach, self._parts = reach, [(rows[kept], others[kept], low[kept], slack[kept])]
-        self._held, self._tighten_at = len(kept), len(kept) + max(len(kept), self.k * count) * 2 // 3
+            self.reach, kept = np.where(flooded, -np.inf, self.reach), kept[~flooded[rows[kept]]]
+        self._parts = [(rows[kept], others[kept], low[kept], slack[kept])]
+        self._held, self._prune_at = len(kept), len(kept) + max(len(kept), self._best.size)
 
     def _reach_for(self, low: np.ndarray, slack: np.ndarray) -> np.ndarray:
         """The reach that finds everything as near as a pair with this `low`."""
         highest = (low + (1 + self.caution) * slack) * (1 + (self.stretch - 1) * self.caution)
         return np.maximum(highest, 0.0) * self.stretch
-
-
-def _kth_least(rows: np.ndarray, values: np.ndarray, k: int, count: int) -> np.ndarray:
-    """Each row's k-th least value, a little rounded up. Floats that are not negative sort as their bits do."""
-    keys = rows.astype(np.int64) << _VALUE_BITS
-    keys |= values.view(np.int64) >> _DROPPED_BITS
-    keys.sort()
-    starts = np.searchsorted(keys, np.arange(count, dtype=np.int64) << _VALUE_BITS)
-    enough = np.diff(starts, append=len(keys)) >= k
-    kth = np.full(count, np.inf)
-    bits = keys[starts[enough] + k - 1] & (2**_VALUE_BITS - 1)
-    kth[enough] = ((bits + 1) << _DROPPED_BITS).view(np.float64)
-    return kth

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from embaudit.compute.backend import Backend
+from embaudit.compute.backend import Backend, Tensors
 from embaudit.compute.layout import Layout
 from embaudit.compute.points import Index, Points
 from embaudit.compute.resources import Resources, spans
@@ -43,20 +43,45 @@ class Sweep:
     def within(self, layout: Layout) -> list[tuple[np.ndarray, Shortlist]]:
         """The gallery against itself: each pair of tiles is multiplied once, and serves both."""
 
+        axes = None if isinstance(self.backend, Tensors) else layout.screening_axes
+
         def begin(index: np.ndarray) -> tuple[Tile, Shortlist]:
-            tile, shortlist = self.open(self.gallery, index)
+            tile, shortlist = self.open(self.gallery, index, axes)
             self.one_way(tile, shortlist, tile)
-            shortlist.tighten()
             return tile, shortlist
 
+        def live(pair: int, screened: bool) -> tuple[np.ndarray, np.ndarray]:
+            """The rows of each tile that may have a neighbour in the other."""
+            (left, left_list), (right, right_list) = (opened[tile] for tile in pairs[pair])
+            rows = layout.in_reach(*pairs[pair], left_list.reach, right_list.reach)
+            if screened and left.sketch and right.sketch and work(rows) > screen_cost:
+                return Scores(left.sketch, right.sketch, self.backend).in_reach(left_list.reach, right_list.reach)
+            return rows
+
+        def work(rows: tuple[np.ndarray, np.ndarray]) -> float:
+            return min(sum(map(len, rows)) / len(layout.tiles[0]), 1)
+
+        def saving(pair: int) -> float:
+            unscreened = work(live(pair, False))
+            return unscreened - work(live(pair, True)) - screen_cost if unscreened > screen_cost else 0
+
         def visit(part: slice) -> None:
-            for left, right in pairs[part]:
-                live = layout.in_reach(left, right, opened[left][1].reach, opened[right][1].reach)
-                self._both_ways(opened[left], opened[right], *live)
+            for pair in range(part.start, part.stop):
+                first, second = (opened[tile] for tile in pairs[pair])
+                self._both_ways(first, second, *live(pair, pair >= screened_from))
 
         with self.backend.faithful():
             opened = self.resources.map(begin, layout.tiles, "Rounding")
             pairs = layout.pairs(np.array([shortlist.reach.max() for _, shortlist in opened]))
+            screened_from, screen_cost = len(pairs), 1.0
+            if axes is not None and pairs:
+                # Far tiles gain most from a look at their sketches. A few trials show from where on it pays.
+                overhead = self.backend.precision.overhead
+                screen_cost = (axes.shape[1] + overhead) / (len(axes) + overhead)
+                trials = spans(len(pairs), max(8, len(pairs) // 32))
+                savings = self.resources.map(saving, [(part.start + part.stop) // 2 for part in trials])
+                still_to_gain = np.cumsum([0, *reversed(savings)])
+                screened_from = [len(pairs), *(part.start for part in reversed(trials))][still_to_gain.argmax()]
             share = min(_PAIRS_IN_A_JOB, len(pairs) // (8 * self.resources.threads))
             self.resources.map(visit, spans(len(pairs), share), STAGE)
         return [(tile.index, shortlist) for tile, shortlist in opened]
@@ -81,8 +106,8 @@ class Sweep:
             self.resources.map(visit, parts, stage)
         return [(tile.index, shortlist) for tile, shortlist in opened]
 
-    def open(self, side: Side, index: np.ndarray) -> tuple[Tile, Shortlist]:
-        tile = make_tile(side.points, side.groups, index, self.centre, self.backend)
+    def open(self, side: Side, index: np.ndarray, axes: np.ndarray | None = None) -> tuple[Tile, Shortlist]:
+        tile = make_tile(side.points, side.groups, index, self.centre, self.backend, axes)
         return tile, Shortlist(tile.slack, self.k, self.capacity, self.backend.precision, side.points.dims)
 
     def one_way(self, tile: Tile, shortlist: Shortlist, other: Tile, live: np.ndarray | None = None) -> None:

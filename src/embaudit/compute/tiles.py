@@ -5,11 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from embaudit.compute.backend import Array, Backend
-from embaudit.compute.points import Points
+from embaudit.compute.points import Points, squared_lengths
 from embaudit.compute.precision import FLOAT64, INT8
 
 # Normalising moves a unit vector by about this much, so distances this close may really be equal.
 COSINE_BLUR = 2.0**-50
+_SKETCH_ERROR = 1e-5  # of a length; the distance from the axes is the root of a difference
 _INT32_TERM = 2**28  # a product, two terms and a threshold of this size cannot overflow
 
 
@@ -23,6 +24,7 @@ class Tile:
     slack: np.ndarray
     base: np.ndarray
     groups: np.ndarray | None
+    sketch: "Tile | None" = None  # the same points in a few dimensions, never further apart
 
     def __len__(self) -> int:
         return len(self.index)
@@ -34,13 +36,26 @@ class Tile:
 
 
 def make_tile(
-    points: Points, groups: np.ndarray | None, index: np.ndarray, centre: np.ndarray, backend: Backend
+    points: Points,
+    groups: np.ndarray | None,
+    index: np.ndarray,
+    centre: np.ndarray,
+    backend: Backend,
+    axes: np.ndarray | None = None,
 ) -> Tile:
-    centred = points.take(index)
+    """With orthonormal `axes`, a point's sketch is its place along them and its distance from them."""
+
+    def rounded(centred: np.ndarray, blur: float, groups: np.ndarray | None, sketch: Tile | None = None) -> Tile:
+        found = backend.precision.round(centred, blur)
+        return Tile(index, backend.put_codes(found.codes), found.step, found.slack, found.base, groups, sketch)
+
+    centred, blur, sketch = points.take(index), COSINE_BLUR if points.metric == "cosine" else 0.0, None
     centred -= centre
-    rounded = backend.precision.round(centred, COSINE_BLUR if points.metric == "cosine" else 0.0)
-    codes = backend.put_codes(rounded.codes)
-    return Tile(index, codes, rounded.step, rounded.slack, rounded.base, None if groups is None else groups[index])
+    if axes is not None:
+        along, squares = centred @ axes, squared_lengths(centred)
+        away = np.sqrt(np.maximum(squares - squared_lengths(along), 0))
+        sketch = rounded(np.column_stack([along, away]), blur + _SKETCH_ERROR * squares.max() ** 0.5, None)
+    return rounded(centred, blur, None if groups is None else groups[index], sketch)
 
 
 class Scores:
@@ -57,10 +72,9 @@ class Scores:
                 self.scores, self.dtype = backend.widen(self.scores), np.float64
         self.allowed = None
         self.column_terms = self._in_units(right.base)
-        with _Unbuffered():
-            self.scores -= backend.put(self.column_terms)
-            if left.groups is not None and right.groups is not None:
-                self.allowed = backend.put(left.groups)[:, None] != backend.put(right.groups)
+        self.scores -= backend.put(self.column_terms)
+        if left.groups is not None and right.groups is not None:
+            self.allowed = backend.put(left.groups)[:, None] != backend.put(right.groups)
 
     def kth_low(self, k: int) -> np.ndarray:
         """For each left row, a `low` that k of its pairs do not exceed; infinity if it has too few."""
@@ -78,14 +92,13 @@ class Scores:
         """Rows, columns and `low` of every pair whose `low` is within either side's reach, and a few more."""
         left, right, backend, scores = self.left, self.right, self.backend, self.scores
         row_terms: np.ndarray = np.zeros(len(left), self.dtype)
-        with _Unbuffered():
-            mask = scores >= backend.put(self._in_units(left.base - left_reach))[:, None]
-            if right_reach is not None:
-                row_terms = self._in_units(left.base)
-                scores -= backend.put(row_terms)[:, None]
-                mask |= scores >= backend.put(self._in_units(-right_reach))
-            if self.allowed is not None:
-                mask &= self.allowed
+        mask = scores >= backend.put(self._in_units(left.base - left_reach))[:, None]
+        if right_reach is not None:
+            row_terms = self._in_units(left.base)
+            scores -= backend.put(row_terms)[:, None]
+            mask |= scores >= backend.put(self._in_units(-right_reach))
+        if self.allowed is not None:
+            mask &= self.allowed
         found = backend.where_true(mask)
         kept = backend.get(scores.ravel()[found])
         rows, columns = np.divmod(backend.get(found), len(right))
@@ -93,17 +106,15 @@ class Scores:
         column_rest = right.base - self.unit * self.column_terms.astype(np.float64)
         return rows, columns, row_rest[rows] + column_rest[columns] - self.unit * kept.astype(np.float64)
 
+    def in_reach(self, left_reach: np.ndarray, right_reach: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The rows, and the columns, that have a pair within their own reach. On the CPU only."""
+        rows = self.scores.max(axis=1) >= self._in_units(self.left.base - left_reach)
+        self.scores -= self._in_units(self.left.base)[:, None]
+        return np.flatnonzero(rows), np.flatnonzero(self.scores.max(axis=0) >= self._in_units(-right_reach))
+
     def _in_units(self, squares: np.ndarray) -> np.ndarray:
         """Whole numbers are rounded down, which can only let more pairs through."""
         terms = squares / self.unit
         if self.dtype is np.int32:
             terms = np.floor(np.maximum(np.minimum(terms, 4 * _INT32_TERM), -4 * _INT32_TERM))
         return terms.astype(self.dtype)
-
-
-class _Unbuffered(np.errstate):
-    """numpy copies a broadcast operand through its buffer when rows are shorter than that, at twice the cost."""
-
-    def __enter__(self) -> None:
-        super().__enter__()
-        np.setbufsize(256)

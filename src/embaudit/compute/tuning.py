@@ -22,7 +22,7 @@ def choose_precision(
 ) -> Precision:
     """`near` is a tile of gallery points on which to try how many candidates each precision leaves."""
     if resources.precision:
-        return PRECISIONS[resources.precision]
+        return PRECISIONS.get(resources.precision, FLOAT32)
     dims = gallery.points.dims
     if k * dims > 200_000:  # so many neighbours lie too close together for float32 to put in order
         return FLOAT64
@@ -40,10 +40,10 @@ def choose_precision(
         tile, _ = trial.open(trial.gallery, near)
         few, shortlist = trial.open(trial.gallery, near[:: -(-len(near) // 128)])
         trial.one_way(few, shortlist, tile)
-        candidates = len(shortlist.tighten()[0]) / len(few)
+        candidates = len(shortlist.take()[0]) / len(few)
         if candidates > len(near) / 2:
             return np.inf
-        return 2 * dims * pairs / rate + queries * candidates * (0.6 * dims + 300) * 1e-9
+        return 2 * dims * pairs / rate + queries * candidates * (0.15 * dims + 100) * 1e-9
 
     backends = [backend_for(precision, resources) for precision in (FLOAT32, BFLOAT16, INT8)]
     costs = []

@@ -1,0 +1,77 @@
+"""The processes that share one job, on one machine or many."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any, TypeVar
+
+from embaudit.errors import InputError
+
+Item = TypeVar("Item")
+
+_PATIENCE = timedelta(days=1)  # one rank may wait for another's long job; a dead rank is noticed at once
+
+
+class RankLost(RuntimeError):
+    """Another process of the team has ended, so there is no verdict."""
+
+
+@dataclass(frozen=True)
+class Team:
+    """Every member must make the same calls in the same order. The default is one process alone."""
+
+    rank: int = 0
+    size: int = 1
+    group: Any = None
+
+    @classmethod
+    def of(cls, group: Any) -> "Team":
+        """The members of a `torch.distributed` process group."""
+        return cls(group.rank(), group.size(), group)
+
+    @classmethod
+    @contextmanager
+    def from_launcher(cls) -> Iterator["Team"]:
+        """Join the job if torchrun started this very process, and not a script that inherits its variables."""
+        if int(os.environ.get("WORLD_SIZE") or 1) < 2 or not _started_by_torchrun():
+            yield cls()
+            return
+        import torch.distributed as distributed
+
+        # Only short lists of candidates are exchanged, and those are on the host, whatever searches.
+        distributed.init_process_group("gloo", timeout=_PATIENCE)
+        yield cls.of(distributed.group.WORLD)
+
+    def share(self, items: Sequence[Item]) -> Sequence[Item]:
+        return items[self.rank :: self.size]
+
+    def gather(self, value: Item) -> list[Item]:
+        """Every member's value, in the order of their ranks."""
+        if self.size == 1:
+            return [value]
+        import torch.distributed as distributed
+
+        values: list[Any] = [None] * self.size
+        try:
+            distributed.all_gather_object(values, value, self.group)
+        except RuntimeError as error:
+            raise RankLost(f"Rank {self.rank} lost contact with another rank. See that rank's output.") from error
+        return values
+
+    def require_alike(self, value: object, what: str) -> None:
+        if others := [rank for rank, each in enumerate(self.gather(value)) if each != value]:
+            raise InputError(
+                f"Ranks {self.rank} and {others[0]} see different {what}. Give all the same command and files."
+            )
+
+
+def _started_by_torchrun() -> bool:
+    import psutil
+
+    parent = psutil.Process().parent()
+    words = parent.cmdline()[:4] if parent else []
+    return any(
+        os.path.basename(word) in ("torchrun", "torch.distributed.run", "torch.distributed.launch") for word in words
+    )
