@@ -8,6 +8,7 @@ from typing import Any
 
 import typer
 
+from embaudit.compute.team import RankLost
 from embaudit.errors import InputError
 
 PASSED, FAILED, BAD_INPUT, CRASHED, INTERRUPTED = 0, 1, 2, 3, 130
@@ -22,6 +23,8 @@ def guarded(command: Callable[..., int]) -> Callable[..., None]:
             code = command(**arguments)
         except InputError as error:
             code = _say(f"error: {error}", BAD_INPUT)
+        except RankLost as error:
+            code = _say(f"error: {error}", CRASHED)
         except MemoryError:
             code = _say("error: Out of memory. Set --memory lower, or score fewer rows with --queries.", CRASHED)
         except KeyboardInterrupt:

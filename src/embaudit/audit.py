@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from embaudit import findings
 from embaudit.compute.resources import Progress, Resources
+from embaudit.compute.team import ALONE, Team
 from embaudit.config import Settings
 from embaudit.config_file import configure
 from embaudit.details import column_result
@@ -34,26 +35,31 @@ def audit(
     coords: Any = None,
     config: str | os.PathLike[str] | None = None,
     progress: Progress | None = None,
+    process_group: Any = None,
     **settings: Any,
 ) -> Report:
     """Measure whether the vectors' geometry matches their labels.
 
     Sources are paths, arrays, tensors or tables. `settings` are the fields of `Settings`, which follow the
     command line's options and win over the file `config`. Bad input raises `InputError`; a failed gate does not.
+    With a `torch.distributed` `process_group`, all its ranks make the same call, share the search and get the report.
     """
     sources = Sources(vectors, labels, groups, ids, gallery, gallery_labels, gallery_groups, coords)
-    auditor = Auditor(sources, configure(settings, config, comparing=False)[0], progress)
+    team = ALONE if process_group is None else Team.of(process_group)
+    auditor = Auditor(sources, configure(settings, config, comparing=False)[0], progress, team)
     return auditor.judge(auditor.read())
 
 
 class Auditor:
     """Making one refuses bad settings, before anything is read."""
 
-    def __init__(self, sources: Sources, settings: Settings, progress: Progress | None = None) -> None:
+    def __init__(
+        self, sources: Sources, settings: Settings, progress: Progress | None = None, team: Team = ALONE
+    ) -> None:
         self.sources, self.settings = sources, settings
         self.picture = PictureRequest.of(settings, sources.coords is not None)
         self.rules = Rules(settings, settings.group_col is not None or sources.groups is not None, bool(self.picture))
-        self.resources = Resources.choose(settings.device, settings.threads, settings.memory, progress)
+        self.resources = Resources.choose(settings.device, settings.threads, settings.memory, progress, team)
 
     def read(self) -> Inputs:
         return read_inputs(self.sources, self.settings, self.resources.memory)

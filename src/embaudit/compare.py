@@ -14,6 +14,7 @@ from embaudit.comparison.pairing import Pairing, check_scoring
 from embaudit.comparison.result import Change, Comparison
 from embaudit.comparison.snapshot import Identity, Scored, Snapshot
 from embaudit.compute.resources import Progress
+from embaudit.compute.team import ALONE, Team
 from embaudit.config import Allowances, Settings
 from embaudit.config_file import configure
 from embaudit.errors import InputError
@@ -62,11 +63,16 @@ def baseline_sources(vectors: Any, candidate: Sources, **own: Any) -> Sources:
 
 
 def compare_sources(
-    baseline: Sources, candidate: Sources, settings: Settings, allowances: Allowances, progress: Progress | None = None
+    baseline: Sources,
+    candidate: Sources,
+    settings: Settings,
+    allowances: Allowances,
+    progress: Progress | None = None,
+    team: Team = ALONE,
 ) -> Comparison:
     """`baseline.vectors` may be a `Report` or a `Snapshot`, so that one search serves many comparisons."""
     drops = DropRules(allowances)
-    auditor = Auditor(candidate, drops.measuring(settings), progress)
+    auditor = Auditor(candidate, drops.measuring(settings), progress, team)
     saved.refuse_as_vectors(candidate.vectors)
     old = _already_scored(baseline.vectors)
     if old:
@@ -79,7 +85,7 @@ def compare_sources(
     if old:
         pairing = Pairing(old.identity, name, rosters)
     else:
-        earlier = Auditor(baseline, _without_picture(auditor.settings), progress)
+        earlier = Auditor(baseline, _without_picture(auditor.settings), progress, team)
         pairing, old = _pair_and_score(earlier, name, rosters)
         if candidate.gallery is not None and baseline.gallery is candidate.gallery:
             findings.append(caveats.SHARED_GALLERY)

@@ -53,6 +53,10 @@ class Space:
             groups = None if side.groups is None else side.groups.codes[points.rows]
             found.append(Rows(points, first_copies(points, self.resources), labels, groups))
         self.rows, self.pool = found[0], found[-1]
+        if resources.team.size > 1:
+            arrays = (each for side in found for each in (side.points.peaks, *side.labels, side.groups))
+            digests = [hashlib.sha256(each).digest() for each in arrays if each is not None]
+            resources.team.require_alike((digests, settings.metric, settings.seed), "data")
 
     @cached_property
     def exact_copy_of(self) -> np.ndarray:

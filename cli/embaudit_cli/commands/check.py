@@ -3,10 +3,13 @@ from typing import Annotated
 import typer
 
 from embaudit.audit import Auditor
+from embaudit.compute.resources import Progress
+from embaudit.compute.team import Team
+from embaudit.config import Allowances, Settings
 from embaudit.report import table
+from embaudit.result import Report
 from embaudit_cli.options import Options, with_options
-from embaudit_cli.progress import progress_bar
-from embaudit_cli.reporting import begin, finish
+from embaudit_cli.reporting import give_verdict
 
 
 @with_options
@@ -17,8 +20,9 @@ def check(
     options: Options,
 ) -> int:
     """Audit one dump, and print a verdict table."""
-    destinations, settings, _ = begin(options, embeddings)
-    with progress_bar() as progress:
-        auditor = Auditor(options.sources(embeddings), settings, progress)
-        report = auditor.judge(auditor.read())
-    return finish(report, table.blocks, destinations, options.verbose)
+
+    def work(settings: Settings, _: Allowances, progress: Progress | None, team: Team) -> Report:
+        auditor = Auditor(options.sources(embeddings), settings, progress, team)
+        return auditor.judge(auditor.read())
+
+    return give_verdict(options, [embeddings], work, table.blocks)

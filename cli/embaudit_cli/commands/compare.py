@@ -3,10 +3,13 @@ from typing import Annotated
 import typer
 
 from embaudit.compare import baseline_sources, compare_sources
+from embaudit.comparison.result import Comparison
+from embaudit.compute.resources import Progress
+from embaudit.compute.team import Team
+from embaudit.config import Allowances, Settings
 from embaudit.report import comparison_table
 from embaudit_cli.options import CompareOptions, with_options
-from embaudit_cli.progress import progress_bar
-from embaudit_cli.reporting import begin, finish
+from embaudit_cli.reporting import give_verdict
 
 
 @with_options
@@ -18,9 +21,10 @@ def compare(
     options: CompareOptions,
 ) -> int:
     """Compare two checkpoints on the same rows: did it get worse?"""
-    destinations, settings, allowances = begin(options, baseline, candidate)
-    ours = options.sources(candidate)
-    theirs = baseline_sources(baseline, ours, labels=options.baseline_labels, gallery=options.baseline_gallery)
-    with progress_bar() as progress:
-        comparison = compare_sources(theirs, ours, settings, allowances, progress)
-    return finish(comparison, comparison_table.blocks, destinations, options.verbose)
+
+    def work(settings: Settings, allowances: Allowances, progress: Progress | None, team: Team) -> Comparison:
+        ours = options.sources(candidate)
+        theirs = baseline_sources(baseline, ours, labels=options.baseline_labels, gallery=options.baseline_gallery)
+        return compare_sources(theirs, ours, settings, allowances, progress, team)
+
+    return give_verdict(options, [baseline, candidate], work, comparison_table.blocks)

@@ -17,6 +17,7 @@ class Backend:
 
     def __init__(self, precision: Precision) -> None:
         self.precision = precision
+        self.out_of_memory: tuple[type[Exception], ...] = ()
 
     @contextmanager
     def faithful(self) -> Iterator[None]:
@@ -60,6 +61,7 @@ class TorchProduct(Backend):
 
         super().__init__(precision)
         self.torch, self.device = torch, torch.device(device)
+        self.out_of_memory = (torch.OutOfMemoryError,)
 
     def put_codes(self, codes: np.ndarray) -> Array:
         if spare := -codes.shape[1] % 16:  # the fast kernels need aligned rows

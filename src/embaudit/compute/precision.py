@@ -54,19 +54,16 @@ class Precision:
         int8 errors point in unrelated directions, so about 1 / sqrt(dims) of the worst case occurs.
         The guess is checked against exact distances afterwards, and a row that fails is searched again.
         """
-        return min(1.0, 2.8 / dims**0.5) if self is INT8 else 1.0
+        return min(1.0, 3.5 / dims**0.5) if self is INT8 else 1.0
 
     def round(self, centred: np.ndarray, blur: float) -> Rounded:
         """Round coordinates, which are overwritten. Distances within `blur` of each other may be tied."""
         step = 1.0
         if self is INT8:
             centred = _evened_out(centred)
-            peak, usual = max(centred.max(), -centred.min()), np.sqrt(squared_lengths(centred).max() / len(centred.T))
-            # Cutting off the rarest values costs their rows a little, and gives every row a finer step.
-            step = max(min(peak, max(3.5 * usual, 0.8 * peak)), self.underflow) / 127
+            step = max(centred.max(), -centred.min(), self.underflow) / 127
             centred *= 1 / step
             rounded = np.rint(centred)
-            rounded.clip(-127, 127, out=rounded)
             centred -= rounded
             codes, lengths, errors = rounded.astype(np.int8), squared_lengths(rounded), squared_lengths(centred)
         elif self is BFLOAT16:

@@ -76,13 +76,9 @@ def rank(
 ) -> Ranking:
     """The whole ranking, in the order of the queries. See `rank_in_blocks`."""
     whole = Ranking.empty(np.arange(len(queries)), depth, len(gallery.labels))
-
-    def store(block: Ranking) -> None:
+    for block in rank_in_blocks(gallery, queries, depth, resources, lambda block: block, accuracy):
         for table, part in zip(whole.tables(), block.tables(), strict=True):
             table[block.queries] = part
-
-    for _ in rank_in_blocks(gallery, queries, depth, resources, store, accuracy):
-        pass
     return whole
 
 

@@ -24,7 +24,7 @@ def refine(pairs: Candidates, coordinates: np.ndarray, gallery: Points) -> Candi
     rows = gallery.rows[pairs.points]
     layout = np.append(0, np.cumsum(pairs.counts)), rows, np.zeros(len(rows), values.dtype)
     wanted = torch.sparse_csr_tensor(
-        *map(torch.from_numpy, layout), size=(len(coordinates), len(values)), check_invariants=False
+        *map(torch.from_numpy, layout), size=(len(coordinates), len(values)), device="cpu", check_invariants=False
     )
     ours, theirs = torch.from_numpy(coordinates.astype(values.dtype, copy=False)), torch.from_numpy(values)
     products = torch.sparse.sampled_addmm(wanted, ours, theirs.T, beta=0).values().numpy()

@@ -34,15 +34,29 @@ class Search:
     resources: Resources
 
     def run(self, queries: Side | None, use: Callable[[Found], Result]) -> Iterator[Result]:
-        """Hand each block of answers to `use`, on a worker. With no queries, each point is one, and finds itself."""
+        """Hand each block of answers to `use`, on a worker. With no queries, each point is one, and finds itself.
+
+        The members of a team share the queries, and each is given everyone's results.
+        """
         asked = self.gallery if queries is None else queries
-        pending = np.arange(len(asked) if len(self.gallery) else 0)
-        if len(pending) and Tree.suits(self.gallery, len(asked), self.resources):
-            pending = yield from self._by_tree(asked, use)
+        team = self.resources.team
+        if team.size == 1:
+            yield from self._answer(asked, np.arange(len(asked)), use)
+            return
+        team.require_alike((len(asked), len(self.gallery), self.k), "searches")
+        mine = list(self._answer(asked, np.arange(team.rank, len(asked), team.size), use))
+        for results in team.gather(mine):
+            yield from results
+
+    def _answer(self, asked: Side, pending: np.ndarray, use: Callable[[Found], Result]) -> Iterator[Result]:
+        if len(pending) and Tree.suits(self.gallery, len(pending), self.resources):
+            pending = yield from self._by_tree(asked, pending, use)
         if len(pending):
             yield from self._by_tiles(asked, pending, use)
 
-    def _by_tree(self, asked: Side, use: Callable[[Found], Result]) -> Generator[Result, None, np.ndarray]:
+    def _by_tree(
+        self, asked: Side, pending: np.ndarray, use: Callable[[Found], Result]
+    ) -> Generator[Result, None, np.ndarray]:
         """Returns the queries that have too many ties for it."""
         tree = Tree(self.gallery.points)
 
@@ -52,7 +66,8 @@ class Search:
             found, unsettled = settle(pairs, coordinates, self.gallery.points, self.k, max(self.accuracy, 1e-10))
             return [use(found)], unsettled
 
-        pending = tree.order if asked is self.gallery else np.arange(len(asked))
+        if asked is self.gallery and len(pending) == len(asked):
+            pending = tree.order
         for depth in (self.k + 1, 2 * self.k + 16, 4 * self.k + 256):
             jobs = [pending[part] for part in spans(len(pending), 2**16 // depth)]
             pending = yield from _answers(self.resources.stream(partial(answer, depth), jobs, STAGE))
@@ -95,10 +110,7 @@ class Search:
                     capacity = min(capacity, usual + len(points) // 48)
                 origin = side.points.centre() if local else centre
                 sweep = Sweep(self.gallery, self.k, capacity, origin, backend, resources)
-                if layout and number == 0:
-                    shortlists = sweep.within(layout)
-                else:
-                    shortlists = sweep.across(side, tile_rows, STAGE if len(chunks) == 1 else "")
+                shortlists = sweep.run(side, layout if number == 0 else None, tile_rows, STAGE * (len(chunks) == 1))
                 jobs = [(chunk[index], shortlist) for index, shortlist in shortlists]
                 finish = partial(self._finish, asked, precision in (INT8, BFLOAT16), use)
                 failed.append((yield from _answers(resources.stream(finish, jobs, "Ranking" * (len(chunks) == 1)))))

@@ -26,10 +26,10 @@ class Shortlist:
         self._held, self._waiting, self._prune_at = 0, 0, (2 * k + 32) * len(slack)
         self._lock = threading.Lock()
 
-    def bound(self, kth_low: np.ndarray, other_slack: float) -> None:
-        """Take note that each row has k pairs with no more than this `low`."""
+    def bound(self, kth_low: np.ndarray) -> None:
+        """Take note that each row has k pairs with no more than this `low`, the other side's slack allowed for."""
         with self._lock:
-            self.reach = np.minimum(self.reach, self._reach_for(kth_low, self.slack + other_slack))
+            self.reach = np.minimum(self.reach, self._reach_for(kth_low, self.slack))
 
     def add(self, rows: np.ndarray, others: np.ndarray, low: np.ndarray, other_slack: np.ndarray) -> None:
         reach = self.reach[rows]

@@ -1,6 +1,6 @@
 """One pass over the tiles at one precision, which leaves each query a shortlist."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,9 +10,11 @@ from embaudit.compute.points import Index, Points
 from embaudit.compute.resources import Resources, spans
 from embaudit.compute.shortlist import Shortlist
 from embaudit.compute.tiles import Scores, Tile, make_tile
+from embaudit.errors import InputError
 
 STAGE = "Finding neighbours"
 _PAIRS_IN_A_JOB = 8
+_FEWEST_TILE_ROWS = 64
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,23 @@ class Sweep:
     centre: np.ndarray
     backend: Backend
     resources: Resources
+
+    def run(
+        self, queries: Side, layout: Layout | None, tile_rows: int, stage: str
+    ) -> list[tuple[np.ndarray, Shortlist]]:
+        """With a layout, the queries are the gallery. A device that runs out of memory gets half as much at a time."""
+        try:
+            return self.within(layout) if layout else self.across(queries, tile_rows, stage)
+        except self.backend.out_of_memory:
+            if tile_rows <= _FEWEST_TILE_ROWS and len(queries) <= _FEWEST_TILE_ROWS:
+                message = f"{self.resources.device} has too little free memory. Free some, or use --device cpu."
+                raise InputError(message) from None
+        smaller = replace(self, resources=replace(self.resources, threads=min(self.resources.threads, 2)))
+        tile_rows, found = max(tile_rows // 2, min(tile_rows, _FEWEST_TILE_ROWS)), []
+        for part in spans(len(queries), max(tile_rows, -(-len(queries) // 2))):
+            shortlists = smaller.run(queries.subset(part), None, tile_rows, stage)
+            found += [(index + part.start, shortlist) for index, shortlist in shortlists]
+        return found
 
     def within(self, layout: Layout) -> list[tuple[np.ndarray, Shortlist]]:
         """The gallery against itself: each pair of tiles is multiplied once, and serves both."""
@@ -119,8 +138,8 @@ class Sweep:
         scores = Scores(tile if len(live) == len(tile) else tile.pick(live, self.backend), other, self.backend)
         if shortlist.reach.max() == np.inf:
             kth_low = np.full(len(tile), np.inf)
-            kth_low[live] = scores.kth_low(self.k)
-            shortlist.bound(kth_low, other.slack.max())
+            kth_low[live] = scores.kth_low(self.k, (1 + shortlist.caution) * other.slack)
+            shortlist.bound(kth_low)
         rows, columns, low = scores.select(shortlist.reach[live])
         shortlist.add(live[rows], other.index[columns], low, other.slack[columns])
 

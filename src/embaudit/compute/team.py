@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from typing import Any, TypeVar
 
@@ -25,11 +25,14 @@ class Team:
     rank: int = 0
     size: int = 1
     group: Any = None
+    local_rank: int = 0  # among the processes on this machine, which share its cores, memory and GPUs
+    local_size: int = 1
 
     @classmethod
     def of(cls, group: Any) -> "Team":
         """The members of a `torch.distributed` process group."""
-        return cls(group.rank(), group.size(), group)
+        local = int(os.environ.get("LOCAL_RANK", 0)), int(os.environ.get("LOCAL_WORLD_SIZE", 1))
+        return cls(group.rank(), group.size(), group, *local)
 
     @classmethod
     @contextmanager
@@ -43,6 +46,10 @@ class Team:
         # Only short lists of candidates are exchanged, and those are on the host, whatever searches.
         distributed.init_process_group("gloo", timeout=_PATIENCE)
         yield cls.of(distributed.group.WORLD)
+
+    def alone(self) -> "Team":
+        """This process, for work of its own on its share of the machine."""
+        return replace(self, rank=0, size=1, group=None)
 
     def share(self, items: Sequence[Item]) -> Sequence[Item]:
         return items[self.rank :: self.size]
@@ -67,11 +74,17 @@ class Team:
             )
 
 
+ALONE = Team()
+
+
 def _started_by_torchrun() -> bool:
+    """Directly or through a shell script. Other launchers say so with EMBAUDIT_DISTRIBUTED."""
+    if (asked := os.environ.get("EMBAUDIT_DISTRIBUTED")) in ("0", "1"):
+        return asked == "1"
     import psutil
 
-    parent = psutil.Process().parent()
-    words = parent.cmdline()[:4] if parent else []
-    return any(
-        os.path.basename(word) in ("torchrun", "torch.distributed.run", "torch.distributed.launch") for word in words
-    )
+    for parent in psutil.Process().parents():
+        words = [os.path.basename(word) for word in parent.cmdline()[:4]]
+        if not words or words[0] not in ("sh", "bash", "dash", "zsh"):
+            return not {"torchrun", "torch.distributed.run"}.isdisjoint(words)
+    return False

@@ -1,6 +1,7 @@
 """One tile against another: the pairs that rounding cannot rule out."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -28,6 +29,10 @@ class Tile:
 
     def __len__(self) -> int:
         return len(self.index)
+
+    @cached_property
+    def largest_term(self) -> float:
+        return float(np.abs(self.base).max() + 2 * self.slack.max())
 
     def pick(self, rows: np.ndarray, backend: Backend) -> "Tile":
         groups = None if self.groups is None else self.groups[rows]
@@ -68,7 +73,7 @@ class Scores:
         self.dtype: type = np.float64 if backend.precision is FLOAT64 else np.float32
         if backend.precision is INT8:
             self.dtype = np.int32
-            if max(np.abs(left.base).max(), np.abs(right.base).max()) > _INT32_TERM * self.unit:
+            if max(left.largest_term, right.largest_term) > _INT32_TERM * self.unit:
                 self.scores, self.dtype = backend.widen(self.scores), np.float64
         self.allowed = None
         self.column_terms = self._in_units(right.base)
@@ -76,15 +81,16 @@ class Scores:
         if left.groups is not None and right.groups is not None:
             self.allowed = backend.put(left.groups)[:, None] != backend.put(right.groups)
 
-    def kth_low(self, k: int) -> np.ndarray:
-        """For each left row, a `low` that k of its pairs do not exceed; infinity if it has too few."""
+    def kth_low(self, k: int, added: np.ndarray) -> np.ndarray:
+        """For each left row, what k of its pairs do not exceed in `low` plus the column's `added`; else infinity."""
         if len(self.right) < k:
             return np.full(len(self.left), np.inf)
         lowest = -4 * _INT32_TERM if self.dtype is np.int32 else -np.inf
+        scores = self.scores - self.backend.put(self._in_units(added))
         if self.allowed is not None:
-            self.scores[~self.allowed] = lowest
-        kth = self.backend.get(self.backend.kth_largest(self.scores, k)).astype(np.float64)
-        return np.where(kth == lowest, np.inf, self.left.base - self.unit * (kth - (self.dtype is np.int32)))
+            scores[~self.allowed] = lowest
+        kth = self.backend.get(self.backend.kth_largest(scores, k)).astype(np.float64)
+        return np.where(kth == lowest, np.inf, self.left.base - self.unit * (kth - 2 * (self.dtype is np.int32)))
 
     def select(
         self, left_reach: np.ndarray, right_reach: np.ndarray | None = None

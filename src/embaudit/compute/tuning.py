@@ -48,8 +48,11 @@ def choose_precision(
     backends = [backend_for(precision, resources) for precision in (FLOAT32, BFLOAT16, INT8)]
     costs = []
     for backend in backends:
-        with backend.faithful():
-            costs += resources.map(seconds, [backend])
+        try:
+            with backend.faithful():
+                costs += resources.map(seconds, [backend])
+        except backend.out_of_memory:
+            costs.append(np.inf)
     return backends[int(np.argmin(costs))].precision if min(costs) < np.inf else FLOAT64
 
 
