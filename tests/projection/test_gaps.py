@@ -32,6 +32,11 @@ def test_islands_of_unlike_density_are_found_largest_first_and_strays_join_them(
     assert np.array_equal(islands_of(np.vstack([coords, [[1e4, 0]]])), [*piece, 1])
 
 
+def test_large_groups_are_islands_across_a_narrow_gap():
+    grid = np.indices((15, 15)).reshape(2, -1).T.astype(float)
+    assert np.bincount(islands_of(np.vstack([grid, grid + np.array([16.5, 0])]))).tolist() == [225, 225]
+
+
 def test_one_cloud_torn_in_four(draw):
     vectors = np.random.default_rng(0).normal(size=(1000, 10))
     drawn = draw(vectors, coords=vectors[:, :2] + 3 * (vectors[:, :2] > 0))

@@ -13,6 +13,8 @@ from embaudit.projection.picture import Picture
 _CELL = 1 / 300  # of the picture's width: points closer than this are one dot of ink
 _VISIBLE_GAP = 1 / 60
 _GAP_OVER_SPACING = 3
+# Chance opens wide gaps around a few points, but not between two groups this large, so less will do for them.
+_LARGE_GROUP, _LARGE_GAP_OVER_SPACING = 100, 2
 _SPACING_NEIGHBOR = 3
 _LEAST_ROWS = 6
 _MOST_ISLANDS = 1_000  # so an island holds at least a thousandth of the rows
@@ -41,8 +43,9 @@ def find_islands(picture: Picture) -> np.ndarray:
     for one, other, length in _spanning_links(picture.coords[first], spacings[first]):
         one, other = root(one), root(other)
         spacing = math.exp(max(log_spacing[one] / sizes[one], log_spacing[other] / sizes[other]))
-        gap = length > max(_VISIBLE_GAP, _GAP_OVER_SPACING * spacing)
-        if not gap or min(sizes[one], sizes[other]) < least_rows:
+        smaller = min(sizes[one], sizes[other])
+        needed = spacing * (_GAP_OVER_SPACING if smaller < _LARGE_GROUP else _LARGE_GAP_OVER_SPACING)
+        if length <= max(_VISIBLE_GAP, needed) or smaller < least_rows:
             one, other = (one, other) if sizes[one] >= sizes[other] else (other, one)
             parent[other] = one
             sizes[one] += sizes[other]

@@ -71,4 +71,4 @@ def _commonest_class(picture: Projection, island: int) -> str:
     if picture.labels is None:
         return ""
     codes = picture.labels.codes[(picture.island_of == island) & (picture.labels.codes >= 0)]
-    return picture.labels.classes[np.bincount(codes).argmax()] if len(codes) else ""
+    return picture.labels.classes[int(np.bincount(codes).argmax())] if len(codes) else ""

@@ -63,7 +63,7 @@ def _persistence(picture: Projection, verbose: bool) -> Block:
     shown = lines if verbose else lines[:_FEW_ISLANDS]
     cells: list[list[str | Text]] = []
     for island, rows, top, gap, where in shown:
-        about = Text.assemble(f"{rows} rows", *([", top class ", shortened(top, 28)] if top else []), f"; gap {gap}.")
+        about = plain(f"{rows} rows{f', top class {shortened(top, 28)}' if top else ''}; gap {gap}.")
         cells.append([island, about.append(f"\nPersists {where}.")])
     block: Block = [grid(["Island", "Across the sweep"], cells, names=[1])]
     if hidden := len(lines) - len(shown):

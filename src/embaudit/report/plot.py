@@ -70,7 +70,7 @@ def _figure(picture: Projection) -> "Figure":
     if picture.tested:
         frame, coloring = Frame.around(picture.coords), Coloring.of(picture)
         caption += " Dashes mark unconfirmed islands." * bool(picture.unconfirmed.any()) + f" {frame.left_out}"
-        left, right = figure.subfigures(1, 2, wspace=0)
+        left, right = figure.subfigures(1, 2, squeeze=False, wspace=0)[0]
         _by_class(left, picture, frame, coloring)
         if picture.sweep:
             _panels(right, picture.sweep, coloring)
@@ -83,7 +83,7 @@ def _figure(picture: Projection) -> "Figure":
 def _scatter(axes: "Axes", frame: Frame, colors: np.ndarray, scale: float = 1, **style: Any) -> Any:
     rows = len(frame.points)
     order, area = drawing_order(rows), scale * float(np.clip(25_000 / rows, 0.6, 22))
-    dots = axes.scatter(*frame.points[order].T, area, colors[order], linewidths=0, **style)
+    dots = axes.scatter(frame.points[order, 0], frame.points[order, 1], area, colors[order], linewidths=0, **style)
     dots.set_rasterized(rows / scale > _MOST_VECTOR_POINTS)
     axes.set(xlim=(-0.5, 0.5), ylim=(-0.5, 0.5), aspect="equal", xticks=[], yticks=[])
     return dots
@@ -116,7 +116,7 @@ def _by_class(part: "SubFigure", picture: Projection, frame: Frame, coloring: Co
     keys = [Line2D([], [], color=color, marker="o", linestyle="") for color in coloring.colors[: len(names)]]
     names = [_short(name, 24) for name in names]
     columns = int(np.clip(70 // (max(map(len, names)) + 5), 1, 7))
-    place = {"loc": "upper center", "bbox_to_anchor": (0.5, _below(picture)), "ncols": columns}
+    place: dict[str, Any] = {"loc": "upper center", "bbox_to_anchor": (0.5, _below(picture)), "ncols": columns}
     axes.legend(keys, names, frameon=False, handletextpad=0, columnspacing=1, fontsize=8, **place)
 
 
