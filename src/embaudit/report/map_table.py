@@ -38,6 +38,7 @@ def _key(coloring: Coloring, frame: Frame) -> Text:
 
 def _claims(picture: Projection, width: int) -> Table:
     table = grid(["The picture's claims", "In the full space"], [], names=[0, 1])
+    table.padding = (0, 1, 1, 1)
     table.columns[0].max_width = _QUESTION_WIDTH if width < 130 else None
     for claim in picture.claims:
         style = "" if claim.status == "info" else STYLES[claim.status].removeprefix("bold ")
