@@ -4,7 +4,7 @@ import importlib
 from typing import Any
 
 # By the name of the report's class: the module whose `page(report)` renders it.
-PAGES = {"Report": "check", "Comparison": "compare"}
+PAGES = {"Report": "check", "Comparison": "compare", "Batch": "batch"}
 
 
 def render(report: Any, path: str) -> str:
