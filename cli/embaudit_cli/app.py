@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from embaudit import __version__
+from embaudit_cli.commands.batch import batch
 from embaudit_cli.commands.check import check
 from embaudit_cli.commands.compare import compare
 from embaudit_cli.commands.metrics import metrics
@@ -20,7 +21,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (check, compare, metrics):
+for command in (check, compare, batch, metrics):
     app.command()(guarded(command))
 
 

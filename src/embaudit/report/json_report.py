@@ -6,6 +6,7 @@ from dataclasses import asdict, fields
 from typing import Any
 
 import embaudit
+from embaudit.batching.result import Batch
 from embaudit.comparison.result import Change, Comparison
 from embaudit.model import Check, Gate, Measurement
 from embaudit.result import ColumnResult, Report, SetSummary
@@ -14,7 +15,7 @@ SCHEMA = 1
 _MILDEST_FIRST = ("info", "pass", "warn", "inconclusive", "fail")
 
 
-def render(report: Report | Comparison, path: str) -> str:
+def render(report: Report | Comparison | Batch, path: str) -> str:
     return json.dumps(report.to_dict(), indent=2, allow_nan=False) + "\n"
 
 
@@ -123,6 +124,23 @@ def _change(change: Change, own_status: str) -> dict[str, Any]:
 
 def change_from_dict(entry: dict[str, Any]) -> Change:
     return Change(**{each.name: entry[each.name] for each in fields(Change)} | {"status": entry["change_status"]})
+
+
+def batch_to_dict(batch: Batch) -> dict[str, Any]:
+    best = batch.best
+    return {
+        "schema": SCHEMA,
+        "embaudit": embaudit.__version__,
+        "kind": "batch",
+        "verdict": batch.verdict,
+        "passed": batch.passed,
+        "reason": batch.reason,
+        "baseline": batch.baseline,
+        "best_by": batch.best_by,
+        "best": None if best is None else best.path,
+        "findings": [asdict(finding) for finding in batch.findings],
+        "reports": [entry.to_dict() for entry in batch],
+    }
 
 
 def reports_in(document: Mapping[str, Any]) -> Sequence[Mapping[str, Any]]:

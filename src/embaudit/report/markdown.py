@@ -52,8 +52,20 @@ def _many(document: Mapping[str, Any]) -> Iterator[str]:
     yield f"## embaudit: {document['verdict'].upper()}"
     yield f"Passed: {len(reports) - len(stopped):,} of {count(len(reports), 'dump')}."
     listed = reports if len(reports) <= 10 * _MOST_LISTED else stopped[: 10 * _MOST_LISTED]
-    lines = [(name_of(each), each["verdict"].upper(), each["reason"]) for each in listed]
-    yield _table(("Dump", "Verdict", "Why"), lines)
+    keys = list(filter(None, [document.get("best_by")]))
+
+    def line(report: Mapping[str, Any]) -> tuple[str, ...]:
+        found = report.get("candidate", report).get("metrics", {})
+        values = (phrases.check_cells(key, check_from_dict(found[key]))[1] if key in found else "" for key in keys)
+        mark = " (best)" * (len(reports) > 1 and name_of(report) == document.get("best"))
+        return _end_of(name_of(report)), *values, report["verdict"].upper() + mark, report["reason"]
+
+    if listed:
+        yield _table(("Dump", *keys, "Verdict", "Why"), map(line, listed), numbers=range(1, 1 + len(keys)))
+    if document.get("baseline"):
+        yield f"Each is compared with {escaped(document['baseline'])}."
+    if notes := document.get("findings"):
+        yield _findings(notes)
     for report in stopped:
         if report["verdict"] != "error":
             yield from _one(report, "###")
@@ -64,8 +76,17 @@ def _one(report: Mapping[str, Any], heading: str) -> Iterator[str]:
     yield f"**{report['verdict'].upper()}**: {escaped(report['reason'])}"
     yield from _comparison(report) if "candidate" in report else _audit(report)
     if serious := [each for each in report["findings"] if each["severity"] != "info"][:_MOST_LISTED]:
-        yield "\n".join(f"- **{each['severity']}**: {escaped(each['message'])}" for each in serious)
+        yield _findings(serious)
     yield " ".join(escaped(f"{sentence}.") for sentence in _what_was_read(report))
+
+
+def _findings(findings: Iterable[Mapping[str, str]]) -> str:
+    return "\n".join(f"- **{each['severity']}**: {escaped(each['message'])}" for each in findings)
+
+
+def _end_of(path: str) -> str:
+    """Long paths differ at their ends."""
+    return path if len(path) <= _LONGEST_CELL else "..." + path[3 - _LONGEST_CELL :]
 
 
 def _audit(report: Mapping[str, Any]) -> Iterator[str]:

@@ -6,11 +6,14 @@ import sys
 import tempfile
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from functools import cached_property
 from glob import glob
 from pathlib import Path
 from typing import Any
 
+from embaudit.batching.result import Batch
 from embaudit.errors import InputError
+from embaudit.io import is_dump
 
 # Each option's module in this package, imported only when it is asked for.
 RENDERERS = {
@@ -21,20 +24,47 @@ RENDERERS = {
     "html": "html",
     "plot": "plot",
 }
+_BATCH_RENDERERS = RENDERERS | {"plot": "trend_plot", "summary": "summary"}
 STANDARD_OUTPUT = "-"
 _EARLIER = ".previous"
 
 
-class Destinations:
-    """`paths` maps options in `RENDERERS` to files. `inputs` are files, folders and globs, as the user gave them."""
+class InputFiles:
+    """Files, folders and globs, as the user gave them. They are looked up once, however many outputs there are."""
 
-    def __init__(self, paths: Mapping[str, str | None], inputs: Iterable[str | None]) -> None:
+    def __init__(self, sources: Iterable[str | None]) -> None:
+        self.sources = [os.path.expanduser(source) for source in sources if source]
+
+    @cached_property
+    def _by_identity(self) -> dict[tuple[int, int] | None, str]:
+        return {
+            identity: source
+            for source in self.sources
+            for each in ([source] if os.path.exists(source) else glob(source, recursive=True))
+            if (identity := _identity(each))
+        }
+
+    def clash(self, target: Path) -> str | None:
+        """In an input folder, only a file that the next run could take for data is in the way."""
+        for name in (target, f"{target}{_EARLIER}"):
+            if source := self._by_identity.get(_identity(name)):
+                return f"would overwrite the input {source}"
+        for folder in target.parents if is_dump(target) or not target.suffix else ():
+            if source := self._by_identity.get(_identity(folder)):
+                return f"lies in the input folder {source}"
+        return None
+
+
+class Destinations:
+    """`paths` maps options in `RENDERERS` to files."""
+
+    def __init__(self, paths: Mapping[str, str | None], inputs: Iterable[str | None] | InputFiles) -> None:
         self.paths = {
             option: STANDARD_OUTPUT if path == "/dev/stdout" else path
             for option, path in paths.items()
             if path is not None
         }
-        self.sources = [source for source in inputs if source]
+        self.inputs = inputs if isinstance(inputs, InputFiles) else InputFiles(inputs)
 
     @property
     def takes_standard_output(self) -> bool:
@@ -51,7 +81,7 @@ class Destinations:
                     raise InputError(f"--{taken[where]} and --{option} both write to {path}. Give each its own path.")
                 taken[where] = option
                 if path != STANDARD_OUTPUT:
-                    _check(option, path, self.sources)
+                    _check(option, path, self.inputs)
                     _set_aside(path)
             except InputError as refusal:  # the other paths' earlier reports must still go
                 refusals.append(refusal)
@@ -59,8 +89,9 @@ class Destinations:
             raise refusals[0]
 
     def write(self, report: Any) -> None:
+        renderers = _BATCH_RENDERERS if isinstance(report, Batch) else RENDERERS
         for option, path in self.paths.items():
-            content = importlib.import_module(f"embaudit.report.{RENDERERS[option]}").render(report, path)
+            content = importlib.import_module(f"embaudit.report.{renderers[option]}").render(report, path)
             write_whole(path, content.encode(errors="backslashreplace") if isinstance(content, str) else content)
         for file in self._files():
             Path(f"{file}{_EARLIER}").unlink(missing_ok=True)
@@ -109,6 +140,14 @@ def _replace(target: Path, content: bytes) -> None:
         partial.unlink(missing_ok=True)
 
 
+def _identity(path: str | Path) -> tuple[int, int] | None:
+    try:
+        found = os.stat(path)
+    except OSError:
+        return None
+    return found.st_dev, found.st_ino
+
+
 def _is_stream(path: str) -> bool:
     return (
         path == STANDARD_OUTPUT
@@ -118,18 +157,14 @@ def _is_stream(path: str) -> bool:
     )
 
 
-def _check(option: str, path: str, sources: list[str]) -> None:
+def _check(option: str, path: str, inputs: InputFiles) -> None:
     if not path or os.path.isdir(path) or path.endswith(os.sep):
         raise InputError(f"--{option} {path!r} is a folder or is empty. Give the name of a file.")
     if _is_stream(path):
         return
     target = Path(path).resolve()
-    for source in sources:
-        for each in map(Path, [source] if os.path.exists(source) else glob(source, recursive=True)):
-            inside = each.is_dir() and target.is_relative_to(each.resolve())
-            if inside or any(os.path.exists(name) and each.samefile(name) for name in (target, f"{target}{_EARLIER}")):
-                how = "lies in the input folder" if inside else "would overwrite the input"
-                raise InputError(f"--{option} {path} {how} {source}. Choose another path.")
+    if clash := inputs.clash(target):
+        raise InputError(f"--{option} {path} {clash}. Choose another path.")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=target.parent).close()

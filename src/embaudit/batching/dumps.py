@@ -1,0 +1,200 @@
+"""Which dumps some files, folders and globs stand for."""
+
+import glob
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import takewhile
+from pathlib import Path
+
+from embaudit.errors import InputError
+from embaudit.io import choose, is_dump, names, natural_key
+from embaudit.io.formats import READER_BY_SUFFIX
+from embaudit.io.limits import MAX_NESTING
+from embaudit.io.sources import open_source
+from embaudit.io.table import Table
+
+REPORT_SUFFIX = ".embaudit.json"
+_NOTES = (".json", ".txt")
+_LABELS = re.compile(r"(?<![a-z])(labels?|targets?|classes|y)(?![a-z])", re.IGNORECASE)
+_NOT_DATA = (REPORT_SUFFIX, ".previous", ".md", ".html", ".xml", ".png", ".svg", ".log", ".toml", ".yaml", ".yml")
+_FEWEST_LOOSE_DIMS = 8  # fewer named numbers beside labels or in a note are scores or settings
+_CHECKPOINT = re.compile(r"(\w*step|epoch|iter\w*|checkpoint|ckpt|model|run|version)=", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Dump:
+    path: str
+    name: str  # the path from the folder that all the dumps share
+    problem: str | None = None  # why there is nothing to read
+
+
+def find_dumps(
+    paths: Sequence[str], labels: str | None, others: Iterable[str], shards: bool
+) -> tuple[list[Dump], list[str]]:
+    """The dumps in natural order, and what was passed over. `others` are all the inputs that have another role."""
+    if not paths:
+        raise InputError("There is no dump to audit. Give files, folders or globs.")
+    paths = [os.path.expanduser(path) for path in paths]
+    # One dump may lend its labels to all, and is still a dump.
+    finder = _Finder([each for each in others if each != labels or not _is_labelled_dump(each)], shards)
+    problems = {path: finder.search(path) for path in paths}
+    if not finder.found:
+        raise InputError(" ".join([*filter(None, problems.values())][:3]) or "Only labels were named. Give dumps too.")
+    problems = {path: problem for path, problem in problems.items() if problem} | dict.fromkeys(finder.found.values())
+    root = os.path.commonpath([os.path.abspath(_folder_of(path)) for path in paths])
+    if root in map(os.path.abspath, problems):
+        root = os.path.dirname(root)
+    dumps = [Dump(path, os.path.relpath(path, root), problem) for path, problem in problems.items()]
+    left_out = [path for path in dict.fromkeys(finder.left_out) if os.path.abspath(path) not in finder.found]
+    return sorted(dumps, key=lambda dump: _order(dump.name)), sorted(left_out, key=_order)
+
+
+def files_of(source: str) -> list[str]:
+    """Every file that reading this file, folder or glob could open."""
+    if os.path.isfile(source := os.path.expanduser(source)):
+        return [source]
+    found = [file for match in _matches(source) for file in (_below(match) if os.path.isdir(match) else [match])]
+    return sorted(filter(_may_be_shard, found))
+
+
+class _Finder:
+    def __init__(self, others: Iterable[str], shards: bool) -> None:
+        self.others = {os.path.realpath(file) for source in others for file in files_of(source)}
+        self.shards = shards
+        self.found: dict[str, str] = {}  # each path as it was written, by its absolute form
+        self.left_out: list[str] = []
+
+    def search(self, path: str) -> str | None:
+        """Returns what is wrong with a path that stands for nothing."""
+        if path == "-" or (os.path.lexists(path) and not os.path.isdir(path)):
+            self._add(self._without_others([path]))
+            return None
+        if not (matches := _matches(path)):
+            return f"{path}: {'no file matches this pattern' if glob.has_magic(path) else 'no such file or folder'}."
+        files = [match for match in matches if not os.path.isdir(match)]
+        try:
+            dumps = self._among(files)
+            dumps += [dump for match in matches if os.path.isdir(match) for dump in self._in(match)]
+        except OSError as error:
+            return f"{error.filename}: cannot be listed: {error.strerror}."
+        self._add(dumps)
+        fix = f"Dumps are files that end in {' '.join(READER_BY_SUFFIX)}, or folders with --shards."
+        return None if dumps else f"{path}: holds no dump. {fix}"
+
+    def _add(self, dumps: list[str]) -> None:
+        for dump in dumps:
+            self.found.setdefault(os.path.abspath(dump), dump)
+
+    def _in(self, folder: str) -> list[str]:
+        if not self.shards:
+            return self._among([*_below(folder)])
+        files, folders = _entries(folder)
+        held = {
+            each: [file for file in _below(each) if _may_be_shard(file) and os.path.realpath(file) not in self.others]
+            for each in folders
+        }
+        if not any(held[each] and not _is_partition(each) for each in folders):
+            return [folder]
+        dumps = self._among(files)
+        for each in folders:
+            # An empty folder among checkpoints is a dump that was never written, and gets its line.
+            if held[each] or _entries(each) == ([], []):
+                dumps += self._in(each)
+            elif any(not file.endswith(REPORT_SUFFIX) for file in _below(each)):
+                self.left_out.append(each)
+        return dumps
+
+    def _among(self, files: list[str]) -> list[str]:
+        """Without labels and notes. Whatever is in doubt stays, since a dump passed over could hide a failure."""
+        files = self._without_others([file for file in files if not file.lower().endswith(_NOT_DATA)])
+        dumps = {file for file in files if is_dump(file)}
+        doubtful = {file for file in dumps if file.lower().endswith(_NOTES) or _LABELS.search(Path(file).stem)}
+        dumps -= doubtful
+        families = set(map(_family, dumps))
+        for file in sorted(doubtful):
+            if _family(file) not in families and _may_hold_vectors(file):
+                families.add(_family(file))
+        dumps.update(file for file in doubtful if _family(file) in families)
+        self.left_out += [file for file in files if file not in dumps]
+        return sorted(dumps)
+
+    def _without_others(self, files: list[str]) -> list[str]:
+        taken = {file for file in files if os.path.realpath(file) in self.others}
+        self.left_out += taken
+        return [file for file in files if file not in taken]
+
+
+def _family(file: str) -> str:
+    return re.sub(r"[0-9]+", "0", os.path.basename(file))
+
+
+def _opened(file: str) -> Table | None:
+    try:
+        return open_source(file, "")[0] if os.path.isfile(file) else None
+    except InputError:
+        return None
+
+
+def _may_hold_vectors(file: str) -> bool:
+    table = _opened(file)
+    return not file.lower().endswith(_NOTES) if table is None else _has_vectors(table)
+
+
+def _is_labelled_dump(file: str) -> bool:
+    table = _opened(file)
+    return bool(table and names.usual(table.fields, names.LABEL) and _has_vectors(table))
+
+
+def _has_vectors(table: Table) -> bool:
+    try:
+        fields = choose.vector_fields(table, None)
+    except InputError:  # as also where there are several to choose from
+        return any(kind == "vector" and not names.has_role(name) for name, kind in table.fields.items())
+    if fields[1:]:
+        return len(fields) >= _FEWEST_LOOSE_DIMS or not table.named
+    return table.named or table.fields[fields[0]] == "vector"
+
+
+def _matches(path: str) -> list[str]:
+    return [path] if os.path.exists(path) else glob.glob(path, recursive=True)
+
+
+def _entries(folder: str) -> tuple[list[str], list[str]]:
+    """Its files and its folders, but for hidden ones and a writer's temporary ones."""
+    with os.scandir(folder) as listed:
+        shown = [entry for entry in listed if "=" in entry.name or not entry.name.startswith((".", "_"))]
+    return [each.path for each in shown if not each.is_dir()], [each.path for each in shown if each.is_dir()]
+
+
+def _below(folder: str, above: tuple[str, ...] = ()) -> Iterator[str]:
+    if (real := os.path.realpath(folder)) in above:
+        return
+    if len(above) > MAX_NESTING:
+        raise InputError(f"{folder} is nested more than {MAX_NESTING} levels deep. Name a folder nearer the dumps.")
+    files, folders = _entries(folder)
+    yield from files
+    for each in folders:
+        yield from _below(each, (*above, real))
+
+
+def _may_be_shard(file: str) -> bool:
+    return (is_dump(file) or not Path(file).suffix) and not file.endswith(REPORT_SUFFIX)
+
+
+def _is_partition(folder: str) -> bool:
+    name = os.path.basename(folder)
+    return "=" in name and not _CHECKPOINT.match(name)
+
+
+def _folder_of(path: str) -> str:
+    """From the path as it was given, so that names stay the same as more dumps arrive."""
+    if os.path.isdir(path):
+        return path
+    folders = Path(path).parts[:-1]
+    return os.path.join("", *(folders if os.path.exists(path) else takewhile(lambda x: not glob.has_magic(x), folders)))
+
+
+def _order(path: str) -> list:
+    return [natural_key(part) for part in Path(path).parts]

@@ -1,0 +1,76 @@
+"""The verdict on each dump of a batch: an audit, or a comparison with a baseline that is searched once."""
+
+import os
+from dataclasses import replace
+
+from embaudit.audit import Auditor
+from embaudit.compare import _already_scored, _without_picture, compare_sources
+from embaudit.comparison import caveats, saved
+from embaudit.comparison.changes import DropRules
+from embaudit.comparison.pairing import check_scoring
+from embaudit.comparison.result import Comparison
+from embaudit.comparison.snapshot import Snapshot
+from embaudit.compute.resources import Resources
+from embaudit.compute.team import Team
+from embaudit.config import Allowances, Settings
+from embaudit.errors import InputError
+from embaudit.inputs import Sources
+from embaudit.io.sources import open_source, path_of
+from embaudit.result import Report
+
+
+class Judge:
+    """Making one refuses what would be wrong for every dump. `shared` has all that a dump needs but its vectors."""
+
+    def __init__(
+        self, shared: Sources, baseline: Sources | None, settings: Settings, allowances: Allowances, team: Team
+    ) -> None:
+        self.shared, self.baseline, self.allowances = shared, baseline, allowances
+        self.settings = DropRules(allowances).measuring(settings) if baseline else settings
+        self.resources = Auditor(shared, self.settings, team=team.alone()).resources
+        self._old: Snapshot | None = None
+        for path in self.shared_paths():
+            refuse_pipe(path)
+        for source in (shared.labels, shared.gallery_labels):
+            if source is not None:
+                open_source(source, "the labels", tuple(settings.label_col))
+
+    def shared_paths(self) -> list[str]:
+        sources = [*vars(self.shared).values(), *(vars(self.baseline).values() if self.baseline else ())]
+        return list(dict.fromkeys(filter(None, map(path_of, sources))))
+
+    def sources(self, path: str) -> Sources:
+        return replace(self.shared, vectors=path)
+
+    def score_baseline(self, resources: Resources) -> None:
+        if self.baseline is None:
+            return
+        if old := _already_scored(self.baseline.vectors):
+            check_scoring(old, self.settings)
+        else:
+            auditor = Auditor(self.baseline, _without_picture(self.settings), resources.progress, resources.team)
+            old = Snapshot.of(auditor.judge(auditor.read()))
+        self._old = old
+
+    def __call__(self, path: str, share: Resources) -> Report | Comparison:
+        ours = self.sources(path)
+        settings = replace(self.settings, device=share.device, threads=share.threads, memory=share.memory)
+        if self.baseline is None:
+            saved.refuse_as_vectors(path)
+            auditor = Auditor(ours, settings, share.progress, share.team)
+            return self._as_asked(auditor.judge(auditor.read()))
+        theirs = replace(self.baseline, vectors=self._old)
+        found = compare_sources(theirs, ours, settings, self.allowances, share.progress, share.team)
+        searched = self._old is not None and self._old.file is None and not isinstance(self.baseline.vectors, Report)
+        if searched and ours.gallery is not None and theirs.gallery is ours.gallery:
+            found = replace(found, findings=[caveats.SHARED_GALLERY, *found.findings])
+        return replace(found, candidate=self._as_asked(found.candidate))
+
+    def _as_asked(self, report: Report) -> Report:
+        """A dump's share of the threads depends on how many dumps were left, and its report must not."""
+        return replace(report, threads=self.resources.threads)
+
+
+def refuse_pipe(path: str) -> None:
+    if path == "-" or (os.path.exists(path) and not os.path.isfile(path) and not os.path.isdir(path)):
+        raise InputError(f"{path} is a pipe or a device, and a batch reads its inputs more than once. Use a file.")

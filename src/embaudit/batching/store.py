@@ -1,0 +1,55 @@
+"""The folder that --out names. Each report says what it was made from, so the reports are the saved progress."""
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+from embaudit.batching.dumps import REPORT_SUFFIX
+from embaudit.batching.fingerprint import digest
+from embaudit.errors import InputError
+from embaudit.report.outputs import write_whole
+
+FORMAT_VERSION = 1
+_MOST_BYTES = 1 << 30
+
+
+class Store:
+    def __init__(self, folder: str | os.PathLike[str]) -> None:
+        self.folder = Path(folder).expanduser()
+        if not os.fspath(folder):
+            raise InputError("--out is empty. Give the name of a folder.")
+
+    def path_for(self, name: str) -> Path:
+        return self.folder / f"{name}{REPORT_SUFFIX}"
+
+    def load(self, name: str) -> tuple[dict[str, Any], dict[str, Any]] | None:
+        """A report and what it was made from. None unless it is just as this format's writer left it."""
+        path = self.path_for(name)
+        try:
+            if not path.is_file() or path.stat().st_size > _MOST_BYTES:
+                return None
+            report = json.loads(path.read_bytes())
+            saved = report.pop("resume")
+            intact = saved["version"] == FORMAT_VERSION and saved["checksum"] == digest([report, saved["made_from"]])
+        except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError):
+            return None
+        return (report, saved["made_from"]) if intact else None
+
+    def save(self, name: str, report: dict[str, Any], made_from: dict[str, Any] | None) -> None:
+        """Without `made_from`, the dump is tried again by the next run."""
+        if made_from is not None:
+            saved = {"version": FORMAT_VERSION, "made_from": made_from, "checksum": digest([report, made_from])}
+            report = report | {"resume": saved}
+        write_whole(str(self.path_for(name)), (json.dumps(report, indent=2, allow_nan=False) + "\n").encode())
+
+    def clear(self, name: str) -> None:
+        """Make room for a report. A run that dies must not leave an old verdict beside a new dump."""
+        path = self.path_for(name)
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.unlink(missing_ok=True)
+            if not os.access(path.parent, os.W_OK):
+                raise PermissionError(0, "Permission denied")
+        except OSError as error:
+            raise InputError(f"--out {self.folder} cannot be written: {error.strerror}. Choose another.") from None
