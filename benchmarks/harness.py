@@ -24,6 +24,7 @@ HELD_TO_AVX2 = {
     "FAISS_SIMD_LEVEL": "AVX2",
     "NPY_DISABLE_CPU_FEATURES": "X86_V4 AVX512_ICL AVX512_SPR",
 }
+_HANDICAPS = ("OPENBLAS_", "PYTHONDONTWRITEBYTECODE")
 _REPEAT_UNDER = 12.0  # seconds in all; a slower contender runs once
 
 
@@ -51,7 +52,7 @@ def call(function: Callable[..., dict | None], *arguments: object) -> Command:
 
 
 def run(command: Command, extra: Mapping[str, str] | None = None) -> Timing:
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("OPENBLAS_")}
+    environment = {name: value for name, value in os.environ.items() if not name.startswith(_HANDICAPS)}
     if CPU_FEATURES.get("AVX512_SKX"):  # left alone, some OpenBLAS builds pick a slower kernel
         environment["OPENBLAS_CORETYPE"] = "SkylakeX"
     with tempfile.TemporaryFile("w+") as output, tempfile.NamedTemporaryFile("r") as peak:

@@ -2,6 +2,10 @@
 
 import numpy as np
 
+from embaudit.compute.copies import first_copies
+from embaudit.compute.points import valid_points
+from embaudit.compute.ranking import Rows
+
 
 def distances(queries, gallery, metric):
     queries, gallery = (np.asarray(side, np.float64) for side in (queries, gallery))
@@ -19,6 +23,23 @@ def expected_hits(apart, same, depth):
         for place, distance in enumerate(np.sort(row[np.isfinite(row)])[:depth]):
             hits[query, place] = same[query][np.abs(row - distance) <= 1e-13 * distance + blur].mean()
     return hits
+
+
+def rows_of(arrays, labels, groups, metric, resources):
+    sides = zip(valid_points(arrays, metric, resources), labels, groups, strict=True)
+    return [Rows(points, first_copies(points, resources), [codes], group) for points, codes, group in sides]
+
+
+def assert_right(ranking, apart, same):
+    depth = ranking.indices.shape[1]
+    wanted = np.sort(np.pad(apart, ((0, 0), (0, depth)), constant_values=np.inf), axis=1)[:, :depth]
+    np.testing.assert_allclose(
+        ranking.distances, wanted, rtol=1e-8, atol=1e-28 * min(1, np.nan_to_num(apart, posinf=0).max())
+    )
+    listed = np.where(ranking.indices < 0, np.inf, np.take_along_axis(apart, ranking.indices, axis=1))
+    np.testing.assert_allclose(listed, wanted, rtol=1e-8, atol=1e-28 * min(1, np.nan_to_num(apart, posinf=0).max()))
+    assert all(len(set(row[row >= 0])) == (row >= 0).sum() for row in ranking.indices)
+    np.testing.assert_allclose(ranking.hits(0), expected_hits(apart, same, depth), atol=1e-12)
 
 
 def blobs(rows=300, dims=16, classes=5, spread=1.0, seed=0):

@@ -7,6 +7,7 @@ import numpy as np
 
 from embaudit.evidence import Evidence
 from embaudit.metrics import agreement, leakage, separation
+from embaudit.pair_distances import pair_distances
 from embaudit.result import ClassResult, ColumnResult, Pair, RowScores, Suspect
 from embaudit.suspects import suspicion
 
@@ -27,6 +28,7 @@ def column_result(evidence: Evidence, should_agree: bool) -> ColumnResult:
         worst_pairs=_worst_pairs(evidence) if scores else [],
         suspects=_suspects(evidence, scores) if scores and should_agree else [],
         scores=scores,
+        pair_distances=pair_distances(evidence) if scores else None,
     )
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from embaudit.compute.budget import KEPT_IN_MEMORY
 from embaudit.config import Settings
 from embaudit.errors import InputError
 from embaudit.io import Columns, load, load_vectors, natural_key
@@ -48,7 +49,7 @@ def read_inputs(sources: Sources, settings: Settings, memory: int) -> Inputs:
         settings.group_col,
         tuple(settings.ignore_label),
     )
-    how: dict[str, Any] = {"need_labels": not settings.no_labels, "spill_over": memory // 8}
+    how: dict[str, Any] = {"need_labels": not settings.no_labels, "spill_over": memory // KEPT_IN_MEMORY}
     data = load(sources.vectors, sources.labels, columns, groups=sources.groups, ids=sources.ids, **how)
     gallery = None
     if sources.gallery is not None:

@@ -96,6 +96,7 @@ class ColumnResult:
     worst_pairs: Sequence[Pair]
     suspects: Sequence[Suspect]
     scores: RowScores | None = field(repr=False)  # None where no row is scored
+    pair_distances: tuple[np.ndarray, np.ndarray] | None = field(repr=False)  # random ones: within, between
 
 
 @dataclass(frozen=True, repr=False)

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from embaudit.compute.budget import Job, working_share
 from embaudit.compute.copies import first_copies, first_exact_copies, has_copy_in
 from embaudit.compute.moments import Moments, moments
 from embaudit.compute.points import valid_points
@@ -16,6 +17,7 @@ from embaudit.model import EmbeddingSet, Neighbors
 from embaudit.sampling import EVERY_ROW_UP_TO, USUAL_QUERIES
 
 BALANCED_DEPTH = 10
+MOST_COPIES = 32
 
 
 class Space:
@@ -38,10 +40,22 @@ class Space:
         self.most_queries = None
         if isinstance(settings.queries, int) or (settings.queries is None and total > EVERY_ROW_UP_TO):
             self.most_queries = settings.queries or USUAL_QUERIES
-        searched = min(total, self.most_queries or total) * len(sides[-1].vectors)
-        self.resources = resources.sized_for(searched * dims)
+        queries, pool = min(total, self.most_queries or total), len(sides[-1].vectors)
         # One more place than any metric reads shows what would take a missing neighbour's place.
         self.depth = max(settings.k + 1, BALANCED_DEPTH + 1, least_depth)
+        if 10 * queries <= pool:  # cheaper than reading a large pool again for near copies
+            self.depth = max(self.depth, MOST_COPIES + 1)
+        job = Job(
+            name=data.origin.path or "This input",
+            rows=sum(len(side.vectors) for side in sides),
+            dims=dims,
+            stored_bytes=sum(side.vectors.nbytes for side in sides),
+            queries=queries,
+            depth=min(self.depth, pool),
+            classes=tuple(len(column.classes) for column in data.labels),
+            has_text_ids=data.ids is not None and data.ids.dtype.kind not in "iu",
+        )
+        self.resources = working_share(resources.sized_for(queries * pool * dims), job)
         self._rankings: dict[bytes, Ranking] = {}
 
         found = []
@@ -55,7 +69,7 @@ class Space:
         self.rows, self.pool = found[0], found[-1]
         if resources.team.size > 1:
             arrays = (each for side in found for each in (side.points.peaks, *side.labels, side.groups))
-            digests = [hashlib.sha256(each).digest() for each in arrays if each is not None]
+            digests = [hashlib.sha256(each.tobytes()).digest() for each in arrays if each is not None]
             resources.team.require_alike((digests, settings.metric, settings.seed), "data")
 
     @cached_property

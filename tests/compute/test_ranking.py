@@ -4,30 +4,12 @@ import numpy as np
 import pytest
 
 import reference
-from embaudit.compute.copies import first_copies
-from embaudit.compute.points import valid_points
 from embaudit.compute.precision import PRECISIONS, Precision
-from embaudit.compute.ranking import Rows, rank
+from embaudit.compute.ranking import rank
 from embaudit.compute.resources import Resources
+from reference import assert_right, rows_of
 
 METRICS = ["cosine", "euclidean"]
-
-
-def rows_of(arrays, labels, groups, metric, resources):
-    sides = zip(valid_points(arrays, metric, resources), labels, groups, strict=True)
-    return [Rows(points, first_copies(points, resources), [codes], group) for points, codes, group in sides]
-
-
-def assert_right(ranking, apart, same):
-    depth = ranking.indices.shape[1]
-    wanted = np.sort(np.pad(apart, ((0, 0), (0, depth)), constant_values=np.inf), axis=1)[:, :depth]
-    np.testing.assert_allclose(
-        ranking.distances, wanted, rtol=1e-8, atol=1e-28 * min(1, np.nan_to_num(apart, posinf=0).max())
-    )
-    listed = np.where(ranking.indices < 0, np.inf, np.take_along_axis(apart, ranking.indices, axis=1))
-    np.testing.assert_allclose(listed, wanted, rtol=1e-8, atol=1e-28 * min(1, np.nan_to_num(apart, posinf=0).max()))
-    assert all(len(set(row[row >= 0])) == (row >= 0).sum() for row in ranking.indices)
-    np.testing.assert_allclose(ranking.hits(0), reference.expected_hits(apart, same, depth), atol=1e-12)
 
 
 @cache

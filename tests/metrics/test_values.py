@@ -193,7 +193,7 @@ def test_row_order_class_names_and_resources_change_nothing(kind, metric):
     order, renamed = random.permutation(700), random.permutation(40).astype(str)[labels]
     how = {"metric": metric, "with_metrics": COSTLY}
     first = embaudit.audit(vectors, labels, threads=1, **how)
-    second = embaudit.audit(vectors[order], renamed[order], threads=3, memory="200MB", **how)
+    second = embaudit.audit(vectors[order], renamed[order], threads=3, memory="250MB", **how)
     assert second.metrics == pytest.approx(first.metrics, rel=1e-6, abs=1e-12)
     assert second.verdict == first.verdict
 

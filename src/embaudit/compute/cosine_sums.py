@@ -26,13 +26,13 @@ class Barred:
 
 
 @dataclass(frozen=True)
-class _Sets:
+class Sets:
     centres: np.ndarray
     variances: np.ndarray
     sizes: np.ndarray
 
     @classmethod
-    def of(cls, points: Points, codes: np.ndarray, count: int, resources: Resources) -> "_Sets":
+    def of(cls, points: Points, codes: np.ndarray, count: int, resources: Resources) -> "Sets":
         order = np.argsort(codes, kind="stable")
         codes, points = codes[order], points.subset(order)
         # Offsets are taken from a member, so that a set of copies has a variance of exactly zero.
@@ -68,28 +68,34 @@ class _Sets:
         return np.column_stack([-centres, np.full(len(centres), 0.5), constants]) * self.sizes[sets, None]
 
 
+def lifted_from(origin: np.ndarray, coordinates: np.ndarray) -> np.ndarray:
+    """(x, |x|^2, 1) for each point x, taken from `origin`."""
+    lifted = np.empty((len(coordinates), len(origin) + 2))
+    np.subtract(coordinates, origin, out=lifted[:, :-2])
+    lifted[:, -2], lifted[:, -1] = squared_lengths(lifted[:, :-2]), 1
+    return lifted
+
+
 class CosineSums:
     """`cells` numbers each gallery row's cell, and is -1 where no query is of its group."""
 
     def __init__(
         self, gallery: Points, codes: np.ndarray, classes: int, cells: np.ndarray | None, resources: Resources
     ) -> None:
-        self._classes = _Sets.of(gallery, codes, classes, resources)
+        self._classes = Sets.of(gallery, codes, classes, resources)
         self._origin = gallery.centre()
         self._factor = self._classes.as_factor(slice(None), self._origin)
         self._cells = None
         if cells is not None and cells.max() >= 0:
             needed = np.flatnonzero(cells >= 0)
-            self._cells = _Sets.of(gallery.subset(needed), cells[needed], cells.max() + 1, resources)
+            self._cells = Sets.of(gallery.subset(needed), cells[needed], cells.max() + 1, resources)
         spread = (self._factor[:, -1] / np.maximum(self._classes.sizes, 1)).max()
         self.noise = 1e-13 * spread + 1e-30  # a mean this small is rounding
-        self.block_rows = max(1, 2**19 // gallery.dims)
+        self.block_rows = max(1, 2**18 // gallery.dims)
 
     def sums(self, queries: Points, codes: np.ndarray, groups: np.ndarray | None, barred: Barred) -> np.ndarray:
         coordinates = queries.take(slice(None))
-        lifted = np.ones((len(queries), queries.dims + 2))
-        np.subtract(coordinates, self._origin, out=lifted[:, :-2])
-        lifted[:, -2] = squared_lengths(lifted[:, :-2])
+        lifted = lifted_from(self._origin, coordinates)
         sums = lifted @ self._factor.T
         sums[np.arange(len(codes)), codes] = self._classes.sums_to(codes, coordinates)
         if self._cells is not None:
@@ -98,7 +104,7 @@ class CosineSums:
             sums[barred.rows, barred.classes] = np.where(left > 1e-12 * whole, left, 0)
         return sums
 
-    def _to_cells(self, cells: _Sets, coordinates: np.ndarray, lifted: np.ndarray, barred: Barred) -> np.ndarray:
+    def _to_cells(self, cells: Sets, coordinates: np.ndarray, lifted: np.ndarray, barred: Barred) -> np.ndarray:
         present, place = np.unique(barred.cells, return_inverse=True)
         if len(barred.rows) * _PAIR_COST > len(present) * len(coordinates) and len(barred.rows) > 2**14:
             return (lifted @ cells.as_factor(present, self._origin).T)[barred.rows, place]

@@ -4,11 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from embaudit.compute.cosine_sums import Barred, CosineSums
+from embaudit.compute.cosine_sums import Barred, CosineSums, Sets
 from embaudit.compute.euclidean_sums import EuclideanSums
+from embaudit.compute.many_classes import as_points, nearest_other, row_means
 from embaudit.compute.ranking import Rows
 from embaudit.compute.resources import Resources, spans
 from embaudit.compute.runs import ranges, run_starts, run_sums
+
+_MANY_CLASSES = 1000
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,9 @@ def class_distances(
 
     `squared` takes half the squared distance between points, as cosine does, which needs no pairs.
     """
+    by_centres = squared or gallery.points.metric == "cosine"
+    if by_centres and gallery.groups is None and len(class_weights) > _MANY_CLASSES:
+        return _by_search(gallery, queries, class_weights, resources)
     walk = _Walk(gallery, queries, class_weights, resources, squared)
     found = walk.found
     # Blocks come in class order; only the class that spans a boundary is carried over.
@@ -47,6 +53,18 @@ def class_distances(
     for means in (found.own, found.other, found.nearest, found.closest):
         means[means < walk.source.noise] = 0
     return found
+
+
+def _by_search(gallery: Rows, queries: Rows | np.ndarray, weights: np.ndarray, resources: Resources) -> ClassDistances:
+    asked = gallery.subset(queries) if isinstance(queries, np.ndarray) else queries
+    theirs, ours = (Sets.of(side.points, side.labels[0], len(weights), resources) for side in (gallery, asked))
+    own, other, weighted = row_means(theirs, asked, isinstance(queries, np.ndarray), weights, resources)
+    nearest, nearest_class = nearest_other(theirs, asked.points, asked.labels[0], resources)
+    present = np.flatnonzero(ours.sizes)
+    closest, closest_class = np.full(len(weights), np.nan), np.full(len(weights), -1)
+    centres = as_points(ours.centres, resources).subset(present)
+    closest[present], closest_class[present] = nearest_other(theirs, centres, present, resources)
+    return ClassDistances(own, other, nearest, nearest_class, weighted, closest + ours.variances / 2, closest_class)
 
 
 class _Walk:
@@ -74,7 +92,7 @@ class _Walk:
             self.source = CosineSums(gallery.points, codes, classes, cells, resources)
         else:
             self.source = EuclideanSums(gallery.points, codes, classes, gallery.groups, len(queries), resources)
-        room = max(2**17, min(2**23, resources.memory // 256 // resources.threads)) // classes
+        room = max(2**17, min(2**23, resources.memory // 128 // resources.threads)) // classes
         self.blocks = spans(len(queries), min(resources.tile or self.source.block_rows, max(room, 1)))
         own, other, nearest, weighted = (np.empty(len(queries)) for _ in range(4))
         nearest_class, closest_class = np.empty(len(queries), np.int64), np.full(classes, -1)

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from embaudit.compute.cosine_sums import Barred
-from embaudit.compute.points import Points, squared_lengths
+from embaudit.compute.cosine_sums import Barred, lifted_from
+from embaudit.compute.points import Points
 from embaudit.compute.resources import Resources, spans
 from embaudit.compute.runs import run_starts, run_sums
 
@@ -33,13 +33,13 @@ class EuclideanSums:
     def sums(self, queries: Points, codes: np.ndarray, groups: np.ndarray | None, barred: Barred) -> np.ndarray:
         # The block is mostly one class, so around its own centre little cancels within that class.
         origin, coordinates = queries.centre(), queries.take(slice(None))
-        lifted = _lift(coordinates - origin, -2.0)[:, [*range(queries.dims), -1, -2]]
+        lifted = lifted_from(origin, coordinates)  # made (-2x, 1, |x|^2), so that one product gives squared distances
+        lifted[:, :-2] *= -2
+        lifted[:, -2:] = lifted[:, [-1, -2]]
         narrow = np.ascontiguousarray(lifted, np.float32) if self._quick else None
         sums = np.zeros((self._classes, len(queries)))
         for part in spans(len(self._gallery), self._tile_rows):
-            others = self._gallery.take(part)
-            others -= origin
-            others = _lift(others, 1.0)
+            others = lifted_from(origin, self._gallery.take(part))
             squares = None if narrow is None else self._in_float32(part, others, narrow, coordinates)
             if squares is None:
                 squares = others @ lifted.T
@@ -62,11 +62,3 @@ class EuclideanSums:
         rows, columns = np.divmod(close, len(narrow))
         squares.ravel()[close] = self._gallery.squares_to(part.start + rows, coordinates, columns)
         return squares
-
-
-def _lift(centred: np.ndarray, factor: float) -> np.ndarray:
-    """(factor * x, |x|^2, 1), so that one product gives squared distances."""
-    lifted = np.ones((len(centred), centred.shape[1] + 2))
-    np.multiply(centred, factor, out=lifted[:, :-2])
-    lifted[:, -2] = squared_lengths(centred)
-    return lifted

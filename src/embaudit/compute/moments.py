@@ -7,7 +7,7 @@ import numpy as np
 from embaudit.compute.points import Points, squared_lengths
 from embaudit.compute.resources import Resources
 
-_AFFORDABLE = 2e11  # operations for an exact covariance
+_AFFORDABLE = 6e10  # operations for an exact covariance
 _MOST_DIMS = 2048  # for a covariance matrix on every worker
 _SAMPLED_ROWS = 2048
 
@@ -70,7 +70,7 @@ def _participation(scatter: np.ndarray) -> float:
 def _rank_from_rows(points: Points, mean: np.ndarray, seed: int) -> tuple[float, float | None]:
     """The same from the rows' products with each other, which have the same eigenvalues."""
     count = len(points)
-    most = max(256, min(_SAMPLED_ROWS, 2**24 // points.dims))
+    most = max(256, min(_SAMPLED_ROWS, 2**23 // points.dims))
     rows = points.take(np.sort(np.random.default_rng(seed).choice(count, min(count, most), replace=False)))
     rows -= mean
     gram = rows @ rows.T

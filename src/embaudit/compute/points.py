@@ -69,11 +69,11 @@ class Points:
         return squares / 2 if self.metric == "cosine" else np.sqrt(squares) / self.scale
 
 
-def valid_points(arrays: list[np.ndarray], metric: Metric, resources: Resources) -> list[Points]:
+def valid_points(arrays: list[np.ndarray], metric: Metric, resources: Resources, rescale: bool = True) -> list[Points]:
     """The valid rows of each array, all on one scale."""
     found = [_scan(_quick_to_read(values, resources), metric, resources) for values in arrays]
     peak = max(points.peaks[points.rows].max(initial=0) for points in found)
-    if metric == "cosine" or peak < _SMALLEST_PEAK or 2**-10 < peak < 2**20:
+    if not rescale or metric == "cosine" or peak < _SMALLEST_PEAK or 2**-10 < peak < 2**20:
         return found
     scale = 2.0 ** -int(np.frexp(peak)[1])
     return [
@@ -86,7 +86,7 @@ def squared_lengths(vectors: np.ndarray) -> np.ndarray:
 
 
 def _blocks(rows: int, dims: int) -> list[slice]:
-    return spans(rows, min(8 * _CACHED_VALUES // dims, _CACHED_VALUES))
+    return spans(rows, min(4 * _CACHED_VALUES // dims, _CACHED_VALUES))
 
 
 def _quick_to_read(values: np.ndarray, resources: Resources) -> np.ndarray:

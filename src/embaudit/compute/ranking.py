@@ -17,7 +17,7 @@ from embaudit.compute.sweep import Side
 Result = TypeVar("Result")
 
 _ACCURACY = 5e-3  # of a distance, by the proved bound; in practice it is off by about 1e-6
-_MOST_ENTRIES = 2**19  # in one block of a ranking
+_MOST_ENTRIES = 2**18  # in one block of a ranking
 
 
 @dataclass(frozen=True)

@@ -22,10 +22,11 @@ def refine(pairs: Candidates, coordinates: np.ndarray, gallery: Points) -> Candi
     if values.dtype not in (np.float32, np.float64) or not values.flags.c_contiguous or not values.flags.aligned:
         return pairs
     rows = gallery.rows[pairs.points]
-    layout = np.append(0, np.cumsum(pairs.counts)), rows, np.zeros(len(rows), values.dtype)
-    wanted = torch.sparse_csr_tensor(
-        *map(torch.from_numpy, layout), size=(len(coordinates), len(values)), device="cpu", check_invariants=False
+    edges, columns, zeros = map(
+        torch.from_numpy, (np.append(0, np.cumsum(pairs.counts)), rows, np.zeros(len(rows), values.dtype))
     )
+    shape = len(coordinates), len(values)
+    wanted = torch.sparse_csr_tensor(edges, columns, zeros, shape, device="cpu", check_invariants=False)
     ours, theirs = torch.from_numpy(coordinates.astype(values.dtype, copy=False)), torch.from_numpy(values)
     products = torch.sparse.sampled_addmm(wanted, ours, theirs.T, beta=0).values().numpy()
 

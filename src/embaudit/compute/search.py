@@ -20,8 +20,8 @@ from embaudit.compute.tuning import choose_precision
 
 Result = TypeVar("Result")
 
-_BYTES_PER_PAIR = 100  # on a shortlist, with room to grow before it is tightened
-_MOST_PAIRS_SETTLED = 2**19  # by one worker at a time
+_BYTES_PER_PAIR = 40  # on a shortlist, with room to grow before it is tightened
+_MOST_PAIRS_SETTLED = 2**18  # by one worker at a time
 
 
 @dataclass(frozen=True)
@@ -76,9 +76,11 @@ class Search:
     def _by_tiles(self, asked: Side, pending: np.ndarray, use: Callable[[Found], Result]) -> Iterator[Result]:
         resources, points = self.resources, self.gallery.points
         centre = points.centre()
-        budget = resources.memory // 4 // _BYTES_PER_PAIR
+        budget = resources.memory // 2 // _BYTES_PER_PAIR
         usual = 4 * self.k + 64
-        at_once = max(1, min(budget // usual, resources.memory // 16 // points.dims, 2**25 // self.k))
+        at_once = max(
+            1, min(budget // usual, resources.memory // 4 // (points.dims * self._code_bytes()), 2**25 // self.k)
+        )
         tile_rows, layout = self._tile_rows(), None
         if asked is self.gallery and len(pending) == len(asked) <= at_once:
             layout = Layout(points, centre, tile_rows, resources)
@@ -119,6 +121,9 @@ class Search:
                 return
         raise AssertionError(f"The search left {len(pending)} rows unsettled.")
 
+    def _code_bytes(self) -> int:
+        return 4 if self.resources.precision == "float32" else 2
+
     def _tile_rows(self) -> int:
         resources = self.resources
         if resources.tile:
@@ -129,7 +134,7 @@ class Search:
         rows = 2048 if resources.threads > 8 and len(self.gallery) > 50_000 else 1024
         if len(self.gallery) < 8192:
             rows = 512
-        return max(64, min(rows, resources.memory // 8 // resources.threads // (24 * self.gallery.points.dims)))
+        return max(64, min(rows, resources.memory // 3 // resources.threads // (24 * self.gallery.points.dims)))
 
     def _finish(
         self, asked: Side, coarse: bool, use: Callable[[Found], Result], job: tuple[np.ndarray, Shortlist]

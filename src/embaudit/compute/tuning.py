@@ -43,7 +43,8 @@ def choose_precision(
         candidates = len(shortlist.take()[0]) / len(few)
         if candidates > len(near) / 2:
             return np.inf
-        return 2 * dims * pairs / rate + queries * candidates * (0.15 * dims + 100) * 1e-9
+        extra = queries * candidates * (0.15 * dims + 150) + len(gallery) * dims * 6  # nanoseconds, to refine and round
+        return 2 * dims * pairs / rate + extra * 1e-9
 
     backends = [backend_for(precision, resources) for precision in (FLOAT32, BFLOAT16, INT8)]
     costs = []

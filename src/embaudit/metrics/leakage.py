@@ -10,12 +10,13 @@ from embaudit.metrics.agreement import nn_agreement
 from embaudit.metrics.averaging import row_weights
 from embaudit.metrics.catalog import THIRD_OF_THE_WAY, Default, metric
 from embaudit.model import Gate, Influence, Measurement
+from embaudit.space import MOST_COPIES
 from embaudit.uncertainty import spread_of
 
-MOST_COPIES = 32
 _JUMP = 1.5  # in straight-line distance, from a row's last near copy to its next neighbour
 _WHOLE_CLASS = 0.6  # a clump with this share of a row's classmates is its class, not its copies
 _PROBED_ROWS = 96
+_WORTH_A_LOOK = 0.03  # the share of rows in large clumps that could begin to matter
 
 
 @dataclass(frozen=True)
@@ -54,9 +55,9 @@ def near_copies(evidence: Evidence) -> NearCopies:
         likely = np.flatnonzero((last * jump < usual) & (rows.mates * _WHOLE_CLASS > depth) & _is_closed(evidence))
         likely = likely[np.argsort(last[likely], kind="stable")]
         probed = likely[:: -(-len(likely) // _PROBED_ROWS) or 1]
-        if len(likely) > len(rows) / 100:
+        if len(likely) > len(rows) * _WORTH_A_LOOK:
             found[probed] = deep = evidence.deeper(probed, MOST_COPIES + 1, read)
-            if len(probed) < len(likely) and np.mean(deep[:, 0] >= depth) * len(likely) > len(rows) / 100:
+            if len(probed) < len(likely) and np.mean(deep[:, 0] >= depth) * len(likely) > len(rows) * _WORTH_A_LOOK:
                 found[likely] = evidence.deeper(likely, MOST_COPIES + 1, read)
     counts, matches, next_hit, next_neighbor, first = found.T
     return NearCopies(

@@ -23,7 +23,7 @@ def figure(traces: list[dict[str, Any]], x_title: str, y_title: str, **layout: A
     return {"data": traces, "layout": layout}
 
 
-def distance_histograms(within: np.ndarray, between: np.ndarray, metric: str, counted: str) -> Figure | None:
+def distance_histograms(within: np.ndarray, between: np.ndarray, metric: str) -> Figure | None:
     """The two on the same bins. The few most extreme distances are counted in the bins at the ends."""
     sides = [side[np.isfinite(side)] for side in (within, between)]
     if not all(map(len, sides)):
@@ -44,5 +44,5 @@ def distance_histograms(within: np.ndarray, between: np.ndarray, metric: str, co
         }
         for name, color, side in zip(("Within a class", "Between classes"), (BLUE, ORANGE), sides, strict=True)
     ]
-    titles = f"{metric.capitalize()} distance", f"Share of {counted}"
+    titles = f"{metric.capitalize()} distance", "Share of random pairs"
     return figure(traces, *titles, barmode="overlay", bargap=0.06, hovermode="x", yaxis={"tickformat": "~%"})

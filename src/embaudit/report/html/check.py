@@ -2,10 +2,8 @@
 
 from typing import Any
 
-import numpy as np
-
 from embaudit.report import phrases
-from embaudit.report.html.charts import Figure, distance_histograms
+from embaudit.report.html.charts import distance_histograms
 from embaudit.report.html.map_data import map_section
 from embaudit.report.html.templating import fill
 from embaudit.result import ColumnResult, Report
@@ -28,12 +26,7 @@ def _column(column: ColumnResult, report: Report) -> dict[str, Any]:
     return {
         "result": column,
         "suffix": f": {column.name}" if len(report.columns) > 1 else "",
-        "distances": _distances(column, report.settings.metric),
+        "distances": column.pair_distances and distance_histograms(*column.pair_distances, report.settings.metric),
         "classes": [*phrases.worst_classes(column), *(each for each in column.classes if each.nn_agreement is None)],
         "confusions": sorted(confused, key=lambda each: -(each.confused_share or 0))[:_MOST_CONFUSIONS],
     }
-
-
-def _distances(column: ColumnResult, metric: str) -> Figure | None:
-    means = np.array([(each.within_distance, each.between_distance) for each in column.classes], float)
-    return distance_histograms(means[:, 0], means[:, 1], metric, "classes, by their mean")

@@ -1,0 +1,50 @@
+"""Splitting --memory between what an audit must hold and what its steps may work in."""
+
+from dataclasses import dataclass, replace
+
+from embaudit.compute.resources import Resources
+from embaudit.errors import InputError
+
+KEPT_IN_MEMORY = 8  # vectors stay on the heap if they are within the budget divided by this
+_MB = 10**6
+_PROGRAM, _TORCH, _WORKER = 100 * _MB, 170 * _MB, 70 * _MB
+
+
+@dataclass(frozen=True)
+class Job:
+    name: str
+    rows: int  # a gallery's too
+    dims: int
+    stored_bytes: int
+    queries: int
+    depth: int
+    classes: tuple[int, ...]  # in each label column
+    has_text_ids: bool
+
+    @property
+    def held(self) -> int:
+        """Bytes that last for the whole audit, with factors a little above those measured."""
+        columns = max(len(self.classes), 1)
+        by_row = 170 + 190 * columns + 110 * self.has_text_ids
+        by_query = (1100 + 75 * self.depth) * columns
+        by_class = 1500 + 48 * self.dims
+        health = min(self.rows, 2048, 2**23 // self.dims + 256) * (8 * self.dims + 16_000)
+        return _PROGRAM + self.rows * by_row + self.queries * by_query + sum(self.classes) * by_class + health
+
+
+def working_share(resources: Resources, job: Job) -> Resources:
+    """`memory` of the result is what is left to work in. A small share means fewer threads, and no torch."""
+    least = job.held + _WORKER
+    spare = resources.memory - job.held
+    spare -= job.stored_bytes * (job.stored_bytes <= resources.memory // KEPT_IN_MEMORY)
+    if spare < _WORKER:
+        least += job.stored_bytes * (job.stored_bytes <= (least + job.stored_bytes) // (KEPT_IN_MEMORY - 1))
+        raise InputError(
+            f"{job.name} needs --memory {-(-least // (10 * _MB)) * 10}MB or more, and the budget is "
+            f"{resources.memory / _MB:,.0f}MB. Raise it, or score fewer rows with --queries."
+        )
+    if spare > _TORCH + 2 * _WORKER:
+        spare -= _TORCH
+    elif resources.device == "cpu":
+        resources = replace(resources, precision=resources.precision or "float32")
+    return replace(resources, memory=spare, threads=min(resources.threads, max(spare // (2 * _WORKER), 1)))
