@@ -86,3 +86,20 @@ def made(kind: str, rows: int, dims: int, classes: int = 100) -> Dump:
         return vectors, labels
 
     return kept(f"{kind}_{rows}x{dims}_{classes}", make)
+
+
+def fashion_resnet() -> Dump:
+    """Fashion-MNIST through the first two stages of ResNet-50, pooled: 70,000 x 512 from a trained network."""
+
+    def make() -> tuple[np.ndarray, np.ndarray]:
+        import torch
+        from transformers import ResNetModel
+
+        model, (pixels, labels) = ResNetModel.from_pretrained("microsoft/resnet-50"), map(np.load, fashion())
+        stages = torch.nn.Sequential(model.embedder, *model.encoder.stages[:2])
+        images = torch.from_numpy(pixels).view(-1, 1, 28, 28).expand(-1, 3, -1, -1)
+        with torch.inference_mode():
+            vectors = [stages(batch / 64 - 2).mean(dim=(2, 3)) for batch in images.split(250)]
+        return torch.cat(vectors).numpy(), labels
+
+    return kept("fashion_resnet", make)

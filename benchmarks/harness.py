@@ -84,3 +84,16 @@ def race(
     times = "; ".join(f"{name} {each.seconds:.3g} s, {each.peak_bytes / 1e6:,.0f} MB" for name, each in best.items())
     print(f"{title:46} {ratio:>7}  {times}", flush=True)
     return best
+
+
+def run_cases(cases: Mapping[str, Callable[[str], object]], words: Sequence[str] | None = None) -> None:
+    """Each case is given its title. With words, by default the command line's, only titles that hold one run."""
+    from datasets import Missing
+
+    words = sys.argv[1:] if words is None else words
+    for title, case in cases.items():
+        if not words or any(word.lower() in title.lower() for word in words):
+            try:
+                case(title)
+            except Missing as missing:
+                print(f"{title:46} skipped: {missing}")

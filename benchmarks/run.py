@@ -1,0 +1,16 @@
+"""Every benchmark that needs no GPU, one after another. All of them take about an hour on two cores.
+
+python benchmarks/run.py [NAME...]
+"""
+
+import subprocess
+import sys
+from pathlib import Path
+
+SPEED = ["search", "check", "compare", "batch", "projection", "reading", "page", "scale"]
+QUALITY = ["suspects", "intervals", "compare_errors", "gap_test"]
+
+if __name__ == "__main__":
+    for name in sys.argv[1:] or SPEED + QUALITY:
+        print(f"\n{name}", flush=True)
+        subprocess.run([sys.executable, Path(__file__).with_name(f"{name}.py")], check=True)

@@ -1,0 +1,68 @@
+"""With 3% of labels moved to a random other class, the share of that many top suspects that are the moved rows.
+
+python benchmarks/suspects.py [WORD...]
+"""
+
+from functools import partial
+
+import numpy as np
+
+from datasets import FOLDER, banking, fashion
+from harness import call, run, run_cases
+
+SEEDS = (10, 11, 12)
+
+
+def by_embaudit(vectors, labels):
+    import embaudit
+
+    return {"doubt": embaudit.audit(vectors, labels).columns[0].scores.suspicion.tolist()}
+
+
+def by_cleanlab_neighbors(vectors, labels):
+    """What cleanlab does when it is given vectors alone."""
+    from cleanlab import Datalab
+
+    lab = Datalab({"label": np.load(labels)}, "label", verbosity=0)
+    lab.find_issues(features=np.load(vectors).astype(np.float32), issue_types={"label": {}})
+    return {"doubt": (-lab.get_issues("label")["label_score"]).tolist()}
+
+
+def by_cleanlab_classifier(vectors, labels):
+    from cleanlab.rank import get_label_quality_scores
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.model_selection import cross_val_predict
+    from sklearn.preprocessing import normalize
+
+    vectors, labels = normalize(np.load(vectors).astype(np.float32)), np.load(labels)
+    chances = cross_val_predict(LogisticRegression(C=10), vectors, labels, method="predict_proba")
+    return {"doubt": (-get_label_quality_scores(labels, chances)).tolist()}
+
+
+CONTENDERS = {
+    "embaudit": by_embaudit,
+    "cleanlab on vectors": by_cleanlab_neighbors,
+    "cleanlab on a cross-validated classifier": by_cleanlab_classifier,
+}
+
+
+def measure(data, title):
+    dump, results = data(), {name: [] for name in CONTENDERS}
+    for seed in SEEDS:
+        random, labels = np.random.default_rng(seed), np.load(dump.labels)
+        moved, classes = random.choice(len(labels), len(labels) * 3 // 100, replace=False), labels.max() + 1
+        labels[moved] = (labels[moved] + random.integers(1, classes, len(moved))) % classes
+        np.save(FOLDER / "moved.npy", labels)
+        for name, contender in CONTENDERS.items():
+            timing = run(call(contender, dump.vectors, FOLDER / "moved.npy"))
+            top = np.argsort(timing.said["doubt"])[-len(moved) :]
+            results[name].append((np.isin(top, moved).mean(), timing.seconds))
+    for name, lines in results.items():
+        shares, seconds = zip(*lines, strict=True)
+        print(f"{title:24} {name:42} {' '.join(f'{each:.1%}' for each in shares)}  {min(seconds):.1f} s", flush=True)
+
+
+CASES = {"Banking77": partial(measure, banking), "Fashion-MNIST, 10,000": partial(measure, partial(fashion, 10_000))}
+
+if __name__ == "__main__":
+    run_cases(CASES)
