@@ -101,7 +101,7 @@ def run_batch(
     entries |= {entry.path: entry for part in team.gather(done) for entry in part}
 
     ordered = [entries[dump.path] for dump in dumps]
-    baseline = request.baseline and (path_of(request.baseline.vectors) or "vectors in memory")
+    baseline = (path_of(request.baseline.vectors) or "a baseline in memory") if request.baseline else None
     return Batch(ordered, _headline(ordered, request.best_by), baseline, [*_caveats(ordered, left_out)])
 
 

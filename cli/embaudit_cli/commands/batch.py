@@ -6,7 +6,7 @@ import typer
 
 from embaudit.batch import Request, run_batch
 from embaudit.batching.ledger import NAME
-from embaudit.batching.result import Batch
+from embaudit.batching.result import Batch, Entry
 from embaudit.compare import baseline_sources
 from embaudit.compute.resources import Progress
 from embaudit.compute.team import Team
@@ -72,7 +72,7 @@ def batch(
     An output describes the whole batch, and --plot draws its trend. With {name} in its path, as in
     --html 'pages/{name}.html', it is written for each dump.
     """
-    errors = []
+    errors: list[Entry] = []
 
     def work(settings: Settings, allowances: Allowances, progress: Progress | None, team: Team) -> Batch:
         result = run_batch(options.request(paths), settings, allowances, progress, team)

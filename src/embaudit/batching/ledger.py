@@ -61,7 +61,7 @@ class Ledger:
         if result is not None:
             with self._drawing:  # matplotlib's settings belong to the process
                 self._destinations(dump).write(result)
-            made_from = self.store and {"inputs": fingerprint, "outputs": self._of_outputs(dump)}
+            made_from = {"inputs": fingerprint, "outputs": self._of_outputs(dump)} if self.store else None
         if self.store:
             self.store.save(dump.name, report, made_from)
 

@@ -48,8 +48,8 @@ def _dumps(batch: Batch, width: int) -> Table:
     widths = [max(cell_len(str(cell)) for cell in column) + 2 for column in zip(headings, *lines, strict=True)]
     widths[0] = min(widths[0], _ROOM_FOR_NAMES)
     while sum(widths) - 2 > width and len(headings) > 3 + any(changes):  # the lesser metrics give way to the names
-        for each in (widths, headings, *lines):
-            del each[-2]
+        del widths[-2], headings[-2]
+        lines = [[*line[:-2], line[-1]] for line in lines]
     return grid(headings, lines, numbers=range(1, len(headings) - 1), names=[0])
 
 
