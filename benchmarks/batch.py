@@ -8,16 +8,16 @@ from pathlib import Path
 
 import numpy as np
 
-import datasets
+import dumps
 import peers
 from harness import call, embaudit, race, run
 
 DUMPS, FEW = 100, 20
 
 
-def checkpoints(last: datasets.Dump) -> list[Path]:
+def checkpoints(last: dumps.Dump) -> list[Path]:
     """A model that improves: the real vectors under noise that dies away."""
-    folder = datasets.FOLDER / f"{last.vectors.stem}_checkpoints"
+    folder = dumps.FOLDER / f"{last.vectors.stem}_checkpoints"
     paths = [folder / f"step_{step}.npy" for step in range(DUMPS)]
     if not paths[-1].exists():
         folder.mkdir(exist_ok=True)
@@ -29,8 +29,8 @@ def checkpoints(last: datasets.Dump) -> list[Path]:
 
 def main() -> None:
     try:
-        last = datasets.banking("test_minilm")
-    except datasets.Missing as missing:
+        last = dumps.banking("test_minilm")
+    except dumps.Missing as missing:
         print(f"Batch: skipped; {missing}")
         return
     paths, options = checkpoints(last), ("-l", last.labels, "--no-config")
@@ -39,7 +39,7 @@ def main() -> None:
     many = race(f"Batch of {DUMPS} x 3,080 x 384", contenders)["embaudit"]
     few = run(embaudit("batch", *paths[:: DUMPS // FEW], *options))
     print(
-        f"    peak memory: {few.peak_bytes / 1e6:,.0f} MB for {FEW} dumps, {many.peak_bytes / 1e6:,.0f} MB for {DUMPS}"
+        f"    largest process: {few.peak_bytes / 1e6:,.0f} MB for {FEW} dumps, {many.peak_bytes / 1e6:,.0f} MB for {DUMPS}"
     )
     with tempfile.TemporaryDirectory() as out:
         first, again = (run([*ours, "--out", out]).seconds for _ in range(2))

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 import peers
-from datasets import FOLDER, banking, fashion, kept, made
+from dumps import FOLDER, banking, fashion, kept, made
 from harness import call, embaudit, race, run_cases
 
 GROUP_ROWS = 20

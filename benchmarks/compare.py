@@ -7,25 +7,25 @@ from functools import partial
 
 import numpy as np
 
-import datasets
+import dumps
 from harness import embaudit, race, run
 
 CASES = {
-    "Banking77 test, 3,080 x 384": partial(datasets.banking, "test_minilm"),
-    "Banking77, 13,083 x 384": datasets.banking,
-    "Fashion-MNIST, 70,000 x 784": datasets.fashion,
-    "Sampled, 250,000 x 64": partial(datasets.made, "clusters", 250_000, 64),
+    "Banking77 test, 3,080 x 384": partial(dumps.banking, "test_minilm"),
+    "Banking77, 13,083 x 384": dumps.banking,
+    "Fashion-MNIST, 70,000 x 784": dumps.fashion,
+    "Sampled, 250,000 x 64": partial(dumps.made, "clusters", 250_000, 64),
 }
 
 
-def next_checkpoint(dump: datasets.Dump) -> tuple[np.ndarray, np.ndarray]:
+def next_checkpoint(dump: dumps.Dump) -> tuple[np.ndarray, np.ndarray]:
     vectors = np.load(dump.vectors)
     noise = np.random.default_rng(1).standard_normal(vectors.shape, np.float32)
     return (vectors + 0.1 * vectors.std(axis=0) * noise).astype(vectors.dtype), np.load(dump.labels)
 
 
-def measure(title: str, old: datasets.Dump) -> None:
-    new = datasets.kept(f"{old.vectors.stem}_next", partial(next_checkpoint, old))
+def measure(title: str, old: dumps.Dump) -> None:
+    new = dumps.kept(f"{old.vectors.stem}_next", partial(next_checkpoint, old))
     saved, options = old.vectors.with_suffix(".rows.parquet"), ("-l", old.labels, "--no-config")
     run(embaudit("check", old.vectors, *options, "--rows", saved))
     contenders = {
@@ -42,7 +42,7 @@ def main() -> None:
     for title, make in CASES.items():
         try:
             measure(title, make())
-        except datasets.Missing as missing:
+        except dumps.Missing as missing:
             print(f"{title}: skipped; {missing}")
 
 

@@ -88,7 +88,7 @@ def race(
 
 def run_cases(cases: Mapping[str, Callable[[str], object]], words: Sequence[str] | None = None) -> None:
     """Each case is given its title. With words, by default the command line's, only titles that hold one run."""
-    from datasets import Missing
+    from dumps import Missing
 
     words = sys.argv[1:] if words is None else words
     for title, case in cases.items():

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-import datasets
+import dumps
 from harness import embaudit, run
 
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
@@ -41,7 +41,7 @@ def main() -> None:
 
     if not (chromium := shutil.which("chromium")):
         sys.exit("The page is timed in chromium, which is not on PATH.")
-    dump = datasets.made("clusters", 100_000, 32, classes=150)
+    dump = dumps.made("clusters", 100_000, 32, classes=150)
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
         path = Path(folder, "report.html")
         run(embaudit("check", dump.vectors, "-l", dump.labels, "--project", "umap", "--html", path))

@@ -9,10 +9,10 @@ from pathlib import Path
 
 import numpy as np
 
-import datasets
+import dumps
 from harness import call, embaudit, race, run
 
-SETS = {"banking": datasets.banking, "fashion": datasets.fashion}
+SETS = {"banking": dumps.banking, "fashion": dumps.fashion}
 METRIC = "cosine"  # embaudit's default
 K = 10
 SCORED_ROWS = 5_000
@@ -56,7 +56,7 @@ def main(*arguments: str) -> None:
         try:
             with tempfile.TemporaryDirectory() as folder:
                 measure(name, "--alone" in arguments, Path(folder))
-        except datasets.Missing as missing:
+        except dumps.Missing as missing:
             print(f"UMAP of {name} skipped: {missing}")
 
 

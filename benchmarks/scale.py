@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 import peers
-from datasets import made
+from dumps import made
 from harness import call, embaudit, run, run_cases
 
 QUERIES, SEEDS = 20_000, 50

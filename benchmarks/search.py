@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 import peers
-from datasets import banking, fashion, fashion_resnet, made
+from dumps import banking, fashion, fashion_resnet, made
 from harness import HELD_TO_AVX2, call, race, run, run_cases
 
 

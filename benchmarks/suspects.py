@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from datasets import FOLDER, banking, fashion
+from dumps import FOLDER, banking, fashion
 from harness import call, run, run_cases
 
 SEEDS = (10, 11, 12)
