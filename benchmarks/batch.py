@@ -38,9 +38,8 @@ def main() -> None:
     contenders = {"embaudit": ours, "usual script": call(peers.usual_script, paths, [last.labels])}
     many = race(f"Batch of {DUMPS} x 3,080 x 384", contenders)["embaudit"]
     few = run(embaudit("batch", *paths[:: DUMPS // FEW], *options))
-    print(
-        f"    largest process: {few.peak_bytes / 1e6:,.0f} MB for {FEW} dumps, {many.peak_bytes / 1e6:,.0f} MB for {DUMPS}"
-    )
+    peaks = (f"{each.peak_bytes / 1e6:,.0f} MB for {dumps} dumps" for each, dumps in ((few, FEW), (many, DUMPS)))
+    print(f"    largest process, of one for each core and their parent: {', '.join(peaks)}")
     with tempfile.TemporaryDirectory() as out:
         first, again = (run([*ours, "--out", out]).seconds for _ in range(2))
     print(f"    with --out: {first:.3g} s, and {again:.3g} s to find all unchanged")

@@ -1,7 +1,6 @@
 """Many dumps, a verdict each: find them, keep what still stands, audit the rest."""
 
 import os
-import traceback
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -9,7 +8,7 @@ from typing import Any
 
 from embaudit.batching import schedule
 from embaudit.batching.dumps import Dump, find_dumps
-from embaudit.batching.judge import Judge, refuse_pipe
+from embaudit.batching.judge import Judge, error_report, refuse_pipe
 from embaudit.batching.ledger import Ledger
 from embaudit.batching.result import Batch, Entry
 from embaudit.compare import baseline_sources
@@ -97,7 +96,7 @@ def run_batch(
     if mine:
         judge.score_baseline(resources)
         ledger.check_baseline()
-        done = [*schedule.run_all(partial(_audit, judge, ledger), mine, path_of(request.shared.gallery), resources)]
+        done = [*schedule.run_all(partial(_audit, ledger), judge, mine, resources, local=bool(request.each))]
     entries |= {entry.path: entry for part in team.gather(done) for entry in part}
 
     ordered = [entries[dump.path] for dump in dumps]
@@ -110,26 +109,18 @@ def _standing(ledger: Ledger, dump: Dump) -> Entry | None:
     return None if report is None else Entry.of(dump.name, report, reused=True)
 
 
-def _audit(judge: Judge, ledger: Ledger, dump: Dump, share: Resources) -> Entry:
-    """What goes wrong with one dump is its own verdict. What goes wrong in writing stops the batch."""
-    error = {"path": dump.path, "verdict": "error", "passed": False}
-    result = fingerprint = None
+def _audit(ledger: Ledger, attempt: schedule.Attempter, dump: Dump, share: Resources) -> Entry:
+    """An error in reading is the dump's verdict. One in writing stops the batch."""
     try:
         if dump.problem:
             raise InputError(dump.problem)
         refuse_pipe(dump.path)
         fingerprint = ledger.fingerprint(dump)
-        found = judge(dump.path, share)
+        report, result = attempt(dump.path, share)
         if ledger.fingerprint(dump) != fingerprint:
             raise InputError(f"{dump.path} or its labels changed during its audit. Run again once they are whole.")
-        report, result = {"path": dump.path} | found.to_dict(), found
     except InputError as refusal:
-        report = error | {"reason": str(refusal)}
-    except Exception as crash:
-        reason = f"This is a fault in embaudit, not a verdict: {crash!r:.200}. Please report it."
-        if isinstance(crash, MemoryError):
-            reason = "Out of memory. Set --memory lower, or score fewer rows with --queries."
-        report = error | {"reason": reason, "traceback": traceback.format_exc()}
+        report, result, fingerprint = error_report(dump.path, str(refusal)), None, None
     ledger.record(dump, report, result, fingerprint)
     return Entry.of(dump.name, report)
 

@@ -111,6 +111,15 @@ def test_labels_in_memory_are_known_by_their_values(form):
     assert len(redone(labels=form(labels))) == 4
 
 
+def test_a_baseline_in_memory_is_known_by_its_values(steps):
+    baseline = steps["step_2"]
+    assert redone(baseline=baseline) and not redone(baseline=baseline.copy())
+    baseline[60, 4] += 1
+    assert len(redone(baseline=baseline)) == 4
+    with pytest.raises(embaudit.InputError, match="cannot be a Report"):
+        redone(baseline=embaudit.audit(baseline, "y.npy"))
+
+
 def test_a_changed_or_removed_shard_is_seen(steps):
     how = {"labels": None, "no_labels": True, "shards": True}
     assert redone(**how) == ["run"] and not redone(**how)

@@ -1,7 +1,9 @@
 """The verdict on each dump of a batch: an audit, or a comparison with a baseline that is searched once."""
 
 import os
+import traceback
 from dataclasses import replace
+from typing import Any
 
 from embaudit.audit import Auditor
 from embaudit.compare import _already_scored, _without_picture, compare_sources
@@ -17,6 +19,8 @@ from embaudit.errors import InputError
 from embaudit.inputs import Sources
 from embaudit.io.sources import open_source, path_of
 from embaudit.result import Report
+
+Attempt = tuple[dict[str, Any], Report | Comparison | None]  # a dump's JSON report, and the result that it is of
 
 
 class Judge:
@@ -52,7 +56,20 @@ class Judge:
             old = Snapshot.of(auditor.judge(auditor.read()))
         self._old = old
 
-    def __call__(self, path: str, share: Resources) -> Report | Comparison:
+    def attempt(self, path: str, share: Resources) -> Attempt:
+        """What goes wrong with one dump is its own verdict."""
+        try:
+            result = self._judge(path, share)
+            return {"path": path} | result.to_dict(), result
+        except InputError as refusal:
+            return error_report(path, str(refusal)), None
+        except Exception as crash:
+            reason = f"This is a fault in embaudit, not a verdict: {crash!r:.200}. Please report it."
+            if isinstance(crash, MemoryError):
+                reason = "Out of memory. Set --memory lower, or score fewer rows with --queries."
+            return error_report(path, reason, traceback.format_exc()), None
+
+    def _judge(self, path: str, share: Resources) -> Report | Comparison:
         ours = self.sources(path)
         settings = replace(self.settings, device=share.device, threads=share.threads, memory=share.memory)
         if self.baseline is None:
@@ -69,6 +86,12 @@ class Judge:
     def _as_asked(self, report: Report) -> Report:
         """A dump's share of the threads depends on how many dumps were left, and its report must not."""
         return replace(report, threads=self.resources.threads)
+
+
+def error_report(path: str, reason: str, crash: str | None = None) -> dict[str, Any]:
+    return {"path": path, "verdict": "error", "passed": False, "reason": reason} | (
+        {"traceback": crash} if crash else {}
+    )
 
 
 def refuse_pipe(path: str) -> None:

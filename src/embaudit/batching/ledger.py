@@ -55,15 +55,14 @@ class Ledger:
         self._destinations(dump).claim()
         return None
 
-    def record(self, dump: Dump, report: dict[str, Any], result: Any = None, fingerprint: str | None = None) -> None:
+    def record(self, dump: Dump, report: dict[str, Any], result: Any, fingerprint: str | None) -> None:
         """The report goes last, so that one on disk means that the dump's other files are whole."""
-        made_from = None
         if result is not None:
             with self._drawing:  # matplotlib's settings belong to the process
                 self._destinations(dump).write(result)
-            made_from = {"inputs": fingerprint, "outputs": self._of_outputs(dump)} if self.store else None
         if self.store:
-            self.store.save(dump.name, report, made_from)
+            made_from = {"inputs": fingerprint, "outputs": self._of_outputs(dump)}
+            self.store.save(dump.name, report, None if report["verdict"] == "error" else made_from)
 
     def _destinations(self, dump: Dump) -> Destinations:
         return Destinations({option: path.replace(NAME, dump.name) for option, path in self.each.items()}, self.inputs)

@@ -1,42 +1,53 @@
 """Spreading dumps over cores. A small audit cannot keep many busy, so small dumps run side by side."""
 
 import os
+import pickle
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import as_completed
+from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 from functools import partial
-from typing import TypeVar
 
 from embaudit.batching.dumps import Dump, files_of
+from embaudit.batching.judge import Attempt, Judge
+from embaudit.batching.result import Entry
 from embaudit.compute.resources import Progress, Resources
 from embaudit.compute.workers import workers
 from embaudit.errors import InputError
+from embaudit.io.sources import path_of
 
-Result = TypeVar("Result")
+Attempter = Callable[[str, Resources], Attempt]
+Work = Callable[[Attempter, Dump, Resources], Entry]
 
 _SMALL_BYTES = 24 * 10**6  # on disk, with the gallery
 _LEAST_SHARE = 500 * 10**6  # of the memory budget, for each dump that runs beside others
+_WORTH_A_PROCESS = 16 * 10**6  # bytes of dumps, which repay the time that it takes to start
 
 
-def run_all(
-    work: Callable[[Dump, Resources], Result], dumps: Sequence[Dump], gallery: str | None, resources: Resources
-) -> Iterator[Result]:
-    """Yields results as they come. `work` is given its share of the resources."""
-    room = _SMALL_BYTES - _size(gallery) if gallery else _SMALL_BYTES
-    small = [dump for dump in dumps if _size(dump.path) <= room] if resources.device in ("auto", "cpu") else []
+def run_all(work: Work, judge: Judge, dumps: Sequence[Dump], resources: Resources, local: bool) -> Iterator[Entry]:
+    """Yields entries as they come. `local` is for work that needs each whole result, and not only its report."""
+    gallery = path_of(judge.shared.gallery)
+    room = _SMALL_BYTES - (_size(gallery) if gallery else 0) if resources.device in ("auto", "cpu") else -1
+    small = {dump: size for dump in dumps if (size := _size(dump.path)) <= room}
     at_once = min(resources.threads, len(small), resources.memory // _LEAST_SHARE)
-    small, progress = small if at_once > 1 else [], resources.progress
+    small, progress = small if at_once > 1 else {}, resources.progress
     if small:
         share = Resources("cpu", resources.threads // at_once, resources.memory // at_once, team=resources.team)
-        with workers(at_once) as pool:
-            for done, future in enumerate(as_completed([pool.submit(work, dump, share) for dump in small]), 1):
+        with ExitStack() as stack:
+            attempt: Attempter = judge.attempt
+            if not local and sum(small.values()) >= _WORTH_A_PROCESS * at_once:
+                from embaudit.batching.processes import Children
+
+                with suppress(pickle.PicklingError, TypeError, AttributeError):  # values that cannot leave the process
+                    attempt = stack.enter_context(closing(Children(judge))).attempt
+            pool = stack.enter_context(workers(at_once))
+            for done, future in enumerate(as_completed([pool.submit(work, attempt, dump, share) for dump in small]), 1):
                 if progress:
                     progress("auditing dumps", done, len(dumps))
                 yield future.result()
-    taken = set(small)
-    for at, dump in enumerate((dump for dump in dumps if dump not in taken), len(small) + 1):
+    for at, dump in enumerate((dump for dump in dumps if dump not in small), len(small) + 1):
         within = progress and partial(_within, progress, f"dump {at:,} of {len(dumps):,}")
-        yield work(dump, replace(resources, progress=within))
+        yield work(judge.attempt, dump, replace(resources, progress=within))
 
 
 def _within(progress: Progress, dump: str, stage: str, done: float, total: float) -> None:
