@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from embaudit import findings
 from embaudit.compute.resources import Progress, Resources
 from embaudit.compute.team import ALONE, Team
+from embaudit.compute.workers import single_threaded
 from embaudit.config import Settings
 from embaudit.config_file import configure
 from embaudit.details import column_result
@@ -64,6 +65,7 @@ class Auditor:
     def read(self) -> Inputs:
         return read_inputs(self.sources, self.settings, self.resources.memory)
 
+    @single_threaded()  # between parallel steps, idle library threads would spin on the workers' cores
     def judge(self, inputs: Inputs) -> Report:
         data, rules = inputs.data, self.rules
         rules.check_columns([labels.name for labels in data.labels])

@@ -6,6 +6,8 @@ import numpy as np
 
 from embaudit.compute.ranking import rank
 from embaudit.compute.resources import Progress, Resources
+from embaudit.compute.sweep import Side
+from embaudit.compute.tree import Tree
 from embaudit.config import Settings
 from embaudit.inputs import Sources, read_inputs
 from embaudit.model import Metric, Neighbors
@@ -36,6 +38,11 @@ def neighbors(
     inputs = read_inputs(sources, settings, resources.memory)
     space = Space(inputs.data, inputs.gallery, settings, resources)
     shape = len(inputs.data.vectors), min(k, len(space.pool.points.values) - (gallery is None))
+    rows, points = space.rows, space.rows.points
+    plain = gallery is None and len(rows) == shape[0] > 1 and np.array_equal(rows.copy_of, points.rows)
+    if plain and Tree.suits(Side(points, rows.groups), len(rows), space.resources):
+        indices, squares = Tree(points).own_neighbors(shape[1], space.resources)
+        return Neighbors(indices, points.in_metric(squares))
     found = Neighbors(np.full(shape, -1), np.full(shape, np.inf))
     if shape[1]:
         sides = space.sides(np.arange(len(space.rows)), np.arange(len(space.pool)))

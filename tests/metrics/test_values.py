@@ -210,11 +210,12 @@ def test_classes_and_pairs():
 
 
 @pytest.mark.parametrize("metric", METRICS)
-def test_neighbors(metric):
-    vectors = blobs()[0]
-    vectors[5] = np.nan
+@pytest.mark.parametrize(("dims", "invalid"), [(16, [5]), (3, [5]), (3, [])])
+def test_neighbors(metric, dims, invalid):
+    vectors = blobs(dims=dims)[0]
+    vectors[invalid] = np.nan
     apart = np.nan_to_num(distances(vectors, vectors, metric), nan=np.inf) + np.diag(np.full(300, np.inf))
-    found, valid = embaudit.neighbors(vectors, k=7, metric=metric), np.arange(300) != 5
+    found, valid = embaudit.neighbors(vectors, k=7, metric=metric), ~np.isin(np.arange(300), invalid)
     assert np.array_equal(found.indices[valid], np.argsort(apart)[valid, :7])
     assert found.distances == pytest.approx(np.sort(apart)[:, :7], rel=1e-9)
-    assert (found.indices[5] == -1).all()
+    assert (found.indices[invalid] == -1).all()

@@ -1,11 +1,13 @@
 """Shortlists from a k-d tree, which in a few dimensions beats any product."""
 
+import sys
+
 import numpy as np
 
 from embaudit.compute.points import Points
-from embaudit.compute.resources import Resources
+from embaudit.compute.resources import Resources, spans
 from embaudit.compute.settle import Candidates
-from embaudit.compute.sweep import Side
+from embaudit.compute.sweep import STAGE, Side
 
 _MOST_DIMS = 7
 _WORTH_IMPORTING_SCIPY = 2e8  # pairs
@@ -24,12 +26,30 @@ class Tree:
         dims = gallery.points.dims
         if resources.precision or gallery.groups is not None or dims > _MOST_DIMS:
             return resources.precision == "tree" and gallery.groups is None
-        return queries * len(gallery) > _WORTH_IMPORTING_SCIPY and len(gallery) * (8 * dims + 40) < resources.memory / 4
+        worth = "scipy.spatial" in sys.modules or queries * len(gallery) > _WORTH_IMPORTING_SCIPY
+        return worth and queries > 200 and len(gallery) * (8 * dims + 40) < resources.memory / 4
 
     @property
     def order(self) -> np.ndarray:
         """The gallery's points, with near ones together."""
         return self._tree.indices
+
+    def own_neighbors(self, k: int, resources: Resources) -> tuple[np.ndarray, np.ndarray]:
+        """Each point's k nearest others and their squared distances, where no two points are the same.
+
+        Ties fall in any order, so nothing needs to be settled.
+        """
+        indices, squares = np.empty((self._tree.n, k), np.int64), np.empty((self._tree.n, k))
+
+        def fill(part: slice) -> None:
+            rows = self.order[part]
+            lengths, points = self._tree.query(self._tree.data[rows], k + 1)
+            others = points != rows[:, None]
+            others[:, -1] &= ~others.all(axis=1)  # rounding may put k + 1 others at a distance of zero
+            indices[rows], squares[rows] = points[others].reshape(-1, k), lengths[others].reshape(-1, k) ** 2
+
+        resources.map(fill, spans(self._tree.n, min(2**16 // k, -(-self._tree.n // resources.threads))), STAGE)
+        return indices, squares
 
     def nearest(self, queries: np.ndarray, coordinates: np.ndarray, depth: int) -> Candidates:
         depth = min(depth, self._tree.n)

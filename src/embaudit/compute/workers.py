@@ -13,7 +13,7 @@ from threadpoolctl import ThreadpoolController
 
 @contextmanager
 def workers(count: int) -> Iterator[ThreadPoolExecutor]:
-    with _LIMITS.held():
+    with single_threaded():
         pool = ThreadPoolExecutor(count, initializer=_prepare_worker)
         try:
             yield pool
@@ -59,4 +59,4 @@ class _Limits:
                     self._undo.close()
 
 
-_LIMITS = _Limits()
+single_threaded = _Limits().held
