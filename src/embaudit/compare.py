@@ -74,7 +74,7 @@ def compare_sources(
     drops = DropRules(allowances)
     auditor = Auditor(candidate, drops.measuring(settings), progress, team)
     saved.refuse_as_vectors(candidate.vectors)
-    old = _already_scored(baseline.vectors)
+    old = already_scored(baseline.vectors)
     if old:
         check_scoring(old, settings)
     else:
@@ -85,7 +85,7 @@ def compare_sources(
     if old:
         pairing = Pairing(old.identity, name, rosters)
     else:
-        earlier = Auditor(baseline, _without_picture(auditor.settings), progress, team)
+        earlier = Auditor(baseline, without_picture(auditor.settings), progress, team)
         pairing, old = _pair_and_score(earlier, name, rosters)
         if candidate.gallery is not None and baseline.gallery is candidate.gallery:
             findings.append(caveats.SHARED_GALLERY)
@@ -112,7 +112,7 @@ def compare_sources(
     )
 
 
-def _already_scored(source: Any) -> Snapshot | None:
+def already_scored(source: Any) -> Snapshot | None:
     if isinstance(source, Report):
         return Snapshot.of(source)
     return source if isinstance(source, Snapshot) else saved.read(source)
@@ -124,7 +124,7 @@ def _refuse_shared_pipes(baseline: Sources, candidate: Sources) -> None:
             raise InputError(f"{path} is a pipe, which can be read once, and both sides need it. Save it to a file.")
 
 
-def _without_picture(settings: Settings) -> Settings:
+def without_picture(settings: Settings) -> Settings:
     def kept(name: str) -> bool:
         return METRICS[Target.parse(name, "").metric].scope != "map"
 

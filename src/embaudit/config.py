@@ -62,6 +62,8 @@ class Settings:
             given = getattr(self, name)
             values = [given] if isinstance(given, str | Real) else given
             object.__setattr__(self, name, tuple(dict.fromkeys(map(str, values))))
+        for name in ("no_labels", "sweep"):
+            _check_flag(name, getattr(self, name))
         check_choice("--metric", self.metric, get_args(Metric))
         check_choice("--preset", self.preset, PRESETS)
         check_whole("-k", self.k, 1, MOST_NEIGHBORS)
@@ -92,8 +94,12 @@ class Allowances:
         if isinstance(drop, bool) or not isinstance(drop, Real) or not 0 <= drop <= 1:
             raise InputError(f"--max-class-drop is {drop!r}. Give a number from 0 to 1; 1 lets any class fall.")
         object.__setattr__(self, "max_class_drop", float(drop))
-        if self.allow_inconclusive not in (True, False):
-            raise InputError(f"allow_inconclusive is {self.allow_inconclusive!r}. Give True or False.")
+        _check_flag("allow_inconclusive", self.allow_inconclusive)
+
+
+def _check_flag(name: str, value: object) -> None:
+    if value not in (True, False):
+        raise InputError(f"{name} is {value!r}. Give True or False.")
 
 
 def _bounds(option: str, bounds: Mapping[str, float]) -> dict[str, float]:

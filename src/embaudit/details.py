@@ -6,7 +6,8 @@ from typing import Any, Literal
 import numpy as np
 
 from embaudit.evidence import Evidence
-from embaudit.metrics import agreement, leakage, separation
+from embaudit.metrics import agreement, separation
+from embaudit.near_copies import near_copies
 from embaudit.pair_distances import pair_distances
 from embaudit.result import ClassResult, ColumnResult, Pair, RowScores, Suspect
 from embaudit.suspects import suspicion
@@ -44,7 +45,7 @@ def _row_scores(evidence: Evidence) -> RowScores:
         balanced_agreement=evidence.once(agreement.balanced_scores),
         suspicion=doubt,
         suggested_codes=suggested,
-        near_copies=evidence.once(leakage.near_copies).counts,
+        near_copies=evidence.once(near_copies).counts,
         neighbors=evidence.neighbor_rows[:, : evidence.k],
         distances=evidence.ranking.distances[:, : evidence.k],
     )
@@ -117,9 +118,12 @@ def _worst_pairs(evidence: Evidence) -> list[Pair]:
     ]
 
 
-def _well_separated(evidence: Evidence) -> Literal["all", "on average", "no"]:
+def _well_separated(evidence: Evidence) -> Literal["all", "on average", "no"] | None:
     needed, means = separation.WELL_SEPARATED[evidence.space.settings.metric], evidence.once(separation.class_means)
-    if not (separation.pair_ratios(evidence) < needed).any():
+    ratios = separation.pair_ratios(evidence)
+    if np.isnan(ratios).all() or not means.overall(means.within):
+        return None
+    if not (ratios < needed).any():
         return "all"
     return "on average" if means.overall(means.between) >= needed * means.overall(means.within) > 0 else "no"
 

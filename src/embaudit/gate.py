@@ -36,26 +36,34 @@ class Rules:
         self.maximum = {Target.parse(name, "--max"): bound for name, bound in settings.max.items()}
         self.ungated = {Target.parse(name, "--no-gate") for name in settings.no_gate}
         self.asked = {Target.parse(name, "--with") for name in settings.with_metrics} | {*self.minimum, *self.maximum}
+        self._should_differ: set[str] = set()
         for target in self.asked | self.ungated:
             self._check(target, has_groups, has_map)
         if settings.no_labels and settings.preset == "strict":
             raise InputError("--preset strict judges labels, which --no-labels leaves out. Drop one of them.")
 
-    def check_columns(self, columns: Sequence[str]) -> None:
+    def meet_columns(self, columns: Sequence[str]) -> None:
+        """Call it once the label columns are known, and before judging."""
         for target in self.asked | self.ungated:
             if target.column is not None and target.column not in columns:
                 raise InputError(
                     f"{target.column}.{target.metric}: there is no label column {target.column!r}. "
                     f"{suggest(target.column, columns)} Each must be named with --label-col."
                 )
+        # With several columns, a ceiling on one's agreement, with no floor, marks it as one that should not agree.
+        ceilings = (each for each in self.maximum if METRICS[each.metric].is_agreement and each not in self.minimum)
+        self._should_differ = {each.column for each in ceilings if each.column and len(columns) > 1}
+        if columns and self._should_differ.issuperset(columns):
+            raise InputError(
+                "Every label column has a --max on its agreement, so none is asked to agree, and noise would pass. "
+                "Add the column that should agree, or give it a --min on the same metric."
+            )
 
     def wants(self, info: MetricInfo, column: str | None) -> bool:
         return not info.costly or not self.asked.isdisjoint(_targets(info, column))
 
     def should_agree(self, column: str | None) -> bool:
-        """A ceiling on a column's agreement, with no floor, marks it as one that should not agree."""
-        marked = (target for target in self.maximum if column is not None and target.column == column)
-        return not any(METRICS[target.metric].is_agreement and target not in self.minimum for target in marked)
+        return column not in self._should_differ
 
     def judge(self, info: MetricInfo, column: str | None, found: Measurement, seen: Any) -> Check:
         """`seen` is what the metric was computed from."""
@@ -63,16 +71,15 @@ class Rules:
         return Check(info.name, column, found, gate, _status(found, gate))
 
     def _gate(self, info: MetricInfo, column: str | None, found: Measurement, seen: Any) -> Gate | None:
-        agrees = self.should_agree(column)
-        for target in _targets(info, column):
-            # A floor given for all columns is not meant for one that should not agree.
-            general = target.column is None and not agrees
-            minimum, maximum = None if general else self.minimum.get(target), self.maximum.get(target)
-            if minimum is not None or maximum is not None:
-                return Gate(minimum, maximum)
-            if target in self.ungated:
-                return None
-        if not agrees:
+        agrees, (own, general) = self.should_agree(column), _targets(info, column)
+        if own in self.ungated:
+            return None
+        # A floor given for all columns is not meant for one that should not agree.
+        minimum = self.minimum.get(own, self.minimum.get(general) if agrees else None)
+        maximum = self.maximum.get(own, self.maximum.get(general))
+        if minimum is not None or maximum is not None:
+            return Gate(minimum, maximum)
+        if general in self.ungated or not agrees:
             return None
         if self.settings.preset == "strict" and info.strict:
             return info.strict(self.settings.metric)
@@ -86,6 +93,7 @@ class Rules:
             raise InputError(f"{name} has both a gate and --no-gate. Drop one of them.")
         if self.minimum.get(target, -float("inf")) > self.maximum.get(target, float("inf")):
             raise InputError(f"--min {name} is above --max {name}, so nothing could pass. Swap or drop one.")
+        check_can_bind("--max", info, self.maximum.get(target, 0))
         if target not in self.asked:
             return
         if info.scope == "labels" and self.settings.no_labels:
@@ -94,6 +102,12 @@ class Rules:
             raise InputError(f"{name} needs groups. Add --group-col NAME.")
         if info.scope == "map" and not has_map:
             raise InputError(f"{name} judges a picture. Add --project or --coords.")
+
+
+def check_can_bind(option: str, info: MetricInfo, bound: float) -> None:
+    """A percentage typed for a share would turn its gate off."""
+    if bound > 1 and info.range.endswith(" to 1"):
+        raise InputError(f"{option} {info.name}={bound:g} is beyond its range of {info.range}. For 5%, write 0.05.")
 
 
 def _targets(info: MetricInfo, column: str | None) -> list[Target]:

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from embaudit.compute.budget import Job, working_share
+from embaudit.compute.collapse import huddled_rows
 from embaudit.compute.copies import first_copies, first_exact_copies, has_copy_in
 from embaudit.compute.moments import Moments, moments
 from embaudit.compute.points import valid_points
@@ -17,7 +18,7 @@ from embaudit.model import EmbeddingSet, Neighbors
 from embaudit.sampling import EVERY_ROW_UP_TO, USUAL_QUERIES
 
 BALANCED_DEPTH = 10
-MOST_COPIES = 32
+MOST_COPIES = 22
 
 
 class Space:
@@ -43,7 +44,7 @@ class Space:
         queries, pool = min(total, self.most_queries or total), len(sides[-1].vectors)
         # One more place than any metric reads shows what would take a missing neighbour's place.
         self.depth = max(settings.k + 1, BALANCED_DEPTH + 1, least_depth)
-        if 10 * queries <= pool:  # cheaper than reading a large pool again for near copies
+        if gallery is not None or queries < total:  # without every row's neighbours, near copies must show in its own
             self.depth = max(self.depth, MOST_COPIES + 1)
         job = Job(
             name=data.origin.path or "This input",
@@ -82,6 +83,13 @@ class Space:
         if self.gallery is None:
             return np.empty(0, np.int64)
         return self.rows.points.rows[has_copy_in(self.rows.points, self.pool.points, self.resources)]
+
+    @cached_property
+    def huddled(self) -> np.ndarray:
+        """Positions of the most rows that are one point but for rounding, unless they are a class of their own."""
+        rows = huddled_rows(self.rows.points, not self.data.labels, self.resources)
+        is_a_class = any(np.bincount(codes[rows]).max(initial=0) > 0.9 * len(rows) for codes in self.rows.labels[:1])
+        return rows[:0] if is_a_class else rows
 
     @cached_property
     def moments(self) -> Moments:

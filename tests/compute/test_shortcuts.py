@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 import torch
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 
 import embaudit
 import reference
@@ -12,7 +14,7 @@ from embaudit.compute.points import valid_points
 from embaudit.compute.precision import PRECISIONS
 from embaudit.compute.ranking import rank
 from embaudit.compute.resources import Resources
-from embaudit.compute.runs import order_in_runs
+from embaudit.compute.runs import components, order_in_runs
 from reference import assert_right, rows_of
 
 METRICS = ["cosine", "euclidean"]
@@ -73,6 +75,13 @@ def test_order_in_runs():
     values, starts = random.random(counts.sum()), np.cumsum(counts) - counts
     wanted = np.lexsort((values, np.repeat(np.arange(200), counts)))
     assert np.array_equal(order_in_runs(values, starts, counts), wanted)
+
+
+@pytest.mark.parametrize("links", [0, 100, 400])
+def test_components_are_scipys(links):
+    starts, ends = np.random.default_rng(links).integers(300, size=(2, links))
+    wanted = connected_components(coo_array((np.ones(links), (starts, ends)), (300, 300)), directed=False)[1]
+    assert np.array_equal(components(starts, ends, 300), np.unique(wanted, return_index=True)[1][wanted])
 
 
 def device_with_room_for(monkeypatch, scores):

@@ -89,10 +89,39 @@ def test_noise_with_near_copies_fails_and_points_to_groups(copies, classes, metr
     assert grouped.value == pytest.approx(grouped.chance, abs=0.12)
 
 
-def test_frames_of_a_drifting_video_fail():
+@pytest.mark.parametrize("step", [0.05, 0.2])
+@pytest.mark.parametrize("frames", [4, 11, 21])
+def test_frames_of_a_drifting_video_fail(frames, step):
     random = np.random.default_rng(0)
-    frames = random.normal(size=(150, 1, 32)) + np.cumsum(0.05 * random.normal(size=(150, 21, 32)), axis=1)
-    assert embaudit.audit(frames.reshape(-1, 32), np.repeat(random.integers(5, size=150), 21)).verdict == "fail"
+    videos = random.normal(size=(150, 1, 64)) + np.cumsum(step * random.normal(size=(150, frames, 64)), axis=1)
+    assert embaudit.audit(videos.reshape(-1, 64), np.repeat(random.integers(5, size=150), frames)).verdict == "fail"
+
+
+def test_many_copies_fail_if_all_but_equal_and_else_are_clusters_with_a_warning():
+    assert embaudit.audit(*views_of_noise(50, 4, sources=100, jitter=0.01)[:2]).verdict == "fail"
+    report = embaudit.audit(*views_of_noise(50, 4, sources=100, jitter=0.4)[:2])
+    assert report.passed and "--group-col" in message(report, "clumped_classes")
+
+
+@pytest.mark.parametrize("copies", [3, 20])
+def test_near_copies_are_seen_in_sampled_rows(copies):
+    assert embaudit.audit(*views_of_noise(copies, 5)[:2], queries=400).verdict == "fail"
+
+
+@pytest.mark.parametrize("metric", ["cosine", "euclidean"])
+def test_a_collapse_that_rounding_hides_fails(metric):
+    vectors, labels = blobs(1000, spread=0.3)
+    jittered = vectors[0] * (1 + 1e-7 * np.random.default_rng(1).normal(size=vectors.shape))
+    assert embaudit.audit(jittered, no_labels=True, metric=metric).checks["collapsed_share"].status == "fail"
+    report = embaudit.audit(np.vstack([jittered[:400], vectors[400:]]), labels, metric=metric)
+    assert (report.verdict, report.metrics["collapsed_share"]) == ("fail", pytest.approx(0.4, abs=0.002))
+    assert "but for rounding" in message(report, "collapsed")
+
+
+def test_tight_classes_and_large_offsets_are_no_collapse():
+    vectors, labels = blobs(classes=2, spread=1e-5)
+    assert embaudit.audit(vectors, labels).passed
+    assert embaudit.audit(blobs()[0] + 1e5, no_labels=True, metric="euclidean").passed
 
 
 @pytest.mark.parametrize("size", [2, 3, 8, 15, 30, 200])
@@ -188,3 +217,19 @@ class TestGates:
         assert mixed.passed and mixed.checks["batch.balanced_agreement"].gate is None
         split = embaudit.audit(self.vectors, {"cell": self.labels, "batch": self.labels % 2}, **gates)
         assert [name for name, check in split.checks.items() if check.status == "fail"] == ["batch.nn_agreement"]
+
+    def test_no_bound_that_was_given_is_dropped(self):
+        assert not self.audit(min={"nn_agreement": 0.99}, max={"label.nn_agreement": 0.999}).passed
+        assert not self.audit(max={"nn_agreement": 0.5}, min={"label.nn_agreement": 0.1}).passed
+        assert not embaudit.audit(self.vectors, np.roll(self.labels, 7), max={"label.nn_agreement": 0.999}).passed
+
+    def test_gates_that_nothing_could_fail_are_refused(self):
+        with pytest.raises(embaudit.InputError, match=r"write 0\.05"):
+            self.audit(max={"invalid_share": 5})
+        with pytest.raises(embaudit.InputError, match=r"write 0\.05"):
+            embaudit.compare(self.vectors, self.vectors, self.labels, max_drop={"nn_agreement": 5})
+        with pytest.raises(embaudit.InputError, match="True or False"):
+            self.audit(no_labels="false")
+        columns, ceilings = {"a": self.labels, "b": self.labels % 2}, {"a.nn_agreement": 1, "b.nn_agreement": 1}
+        with pytest.raises(embaudit.InputError, match="none is asked to agree"):
+            embaudit.audit(self.vectors, columns, label_col=["a", "b"], max=ceilings)

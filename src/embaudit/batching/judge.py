@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from embaudit.audit import Auditor
-from embaudit.compare import _already_scored, _without_picture, compare_sources
+from embaudit.compare import already_scored, compare_sources, without_picture
 from embaudit.comparison import caveats, saved
 from embaudit.comparison.changes import DropRules
 from embaudit.comparison.pairing import check_scoring
@@ -49,10 +49,10 @@ class Judge:
     def score_baseline(self, resources: Resources) -> None:
         if self.baseline is None:
             return
-        if old := _already_scored(self.baseline.vectors):
+        if old := already_scored(self.baseline.vectors):
             check_scoring(old, self.settings)
         else:
-            auditor = Auditor(self.baseline, _without_picture(self.settings), resources.progress, resources.team)
+            auditor = Auditor(self.baseline, without_picture(self.settings), resources.progress, resources.team)
             old = Snapshot.of(auditor.judge(auditor.read()))
         self._old = old
 

@@ -10,7 +10,7 @@ import numpy as np
 from embaudit.comparison.result import Change
 from embaudit.config import Allowances, Settings
 from embaudit.errors import InputError
-from embaudit.gate import Target
+from embaudit.gate import Target, check_can_bind
 from embaudit.metrics import METRICS
 from embaudit.model import Check, Influence, Measurement
 from embaudit.uncertainty import spread_of
@@ -29,6 +29,7 @@ class DropRules:
             if info.better is None or info.scope == "map":
                 why = "judges a picture, not the model" if info.scope == "map" else "has no better or worse direction"
                 raise InputError(f"--max-drop {info.name}: it {why}. Bound it with --min or --max instead.")
+            check_can_bind("--max-drop", info, self.given[target])
 
     def measuring(self, settings: Settings) -> Settings:
         """An allowance on a metric implies the metric."""

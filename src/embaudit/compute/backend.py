@@ -79,7 +79,7 @@ class TorchProduct(Backend):
         torch, shape = self.torch, (len(left), len(right))
         if self.precision is INT8:
             return torch._int_mm(left, right.T, out=self._empty(*shape, torch.int32))
-        scores = torch.mm(left, right.T, out=self._empty(*shape, left.dtype))
+        scores = torch.mm(left, right.T, out=self._empty(*shape, left.dtype))  # with `out`, autocast does not apply
         return self._empty(*shape, torch.float32).copy_(scores) if self.precision is BFLOAT16 else scores
 
     def _empty(self, rows: int, columns: int, dtype: Any) -> Array:

@@ -1,15 +1,13 @@
 """The device, cores and memory that a job may use, and the one way work is spread over them."""
 
 import re
-from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from embaudit.compute import machine
 from embaudit.compute.team import ALONE, Team
-from embaudit.compute.workers import workers
+from embaudit.compute.workers import in_order
 from embaudit.errors import InputError
 
 Job = TypeVar("Job")
@@ -62,18 +60,12 @@ class Resources:
         return replace(self, device=device)
 
     def stream(self, work: Callable[[Job], Result], jobs: Sequence[Job], stage: str = "") -> Iterator[Result]:
-        """Run jobs on single-threaded workers, a few ahead of the caller, and yield results in order."""
-        waiting: deque[Future[Result]] = deque()
-        ahead = 2 * self.threads
-        with workers(self.threads) as pool:
-            waiting.extend(pool.submit(work, job) for job in jobs[:ahead])
-            for done in range(len(jobs)):
-                if stage and self.progress:
-                    self.progress(stage, done, len(jobs))
-                result = waiting.popleft().result()
-                if done + ahead < len(jobs):
-                    waiting.append(pool.submit(work, jobs[done + ahead]))
-                yield result
+        """Run jobs on single-threaded workers, and yield their results in order."""
+        report = self.progress if stage and self.progress else lambda *_: None
+        report(stage, 0, len(jobs))
+        for done, result in enumerate(in_order(work, jobs, self.threads)):
+            yield result
+            report(stage, done + 1, len(jobs))
 
     def map(self, work: Callable[[Job], Result], jobs: Sequence[Job], stage: str = "") -> list[Result]:
         return list(self.stream(work, jobs, stage))

@@ -45,3 +45,15 @@ def order_in_runs(values: np.ndarray, starts: np.ndarray, counts: np.ndarray) ->
         padded[filled] = values[ranges(starts[runs], counts[runs])]
         order[ranges(firsts[runs], counts[runs])] = (padded.argsort(axis=1) + starts[runs, None])[filled]
     return order
+
+
+def components(starts: np.ndarray, ends: np.ndarray, count: int) -> np.ndarray:
+    """For each node, the lowest that it is linked to by any path. SciPy's import would cost more than this does."""
+    roots = np.arange(count)
+    while len(starts):
+        np.minimum.at(roots, np.maximum(starts, ends), np.minimum(starts, ends))
+        while not np.array_equal(roots, higher := roots[roots]):
+            roots = higher
+        apart = roots[starts] != roots[ends]
+        starts, ends = roots[starts[apart]], roots[ends[apart]]
+    return roots

@@ -2,30 +2,44 @@
 
 import sys
 import threading
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import cache
+from typing import TypeVar
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-
-@contextmanager
-def workers(count: int) -> Iterator[ThreadPoolExecutor]:
-    with single_threaded():
-        pool = ThreadPoolExecutor(count, initializer=_prepare_worker)
-        try:
-            yield pool
-        finally:
-            pool.shutdown(cancel_futures=True)
+Job = TypeVar("Job")
+Result = TypeVar("Result")
 
 
-def _prepare_worker() -> None:
-    # numpy copies a broadcast operand through its buffer when rows are shorter than that, at twice the cost.
-    np.setbufsize(256)
+def in_order(work: Callable[[Job], Result], jobs: Sequence[Job], threads: int) -> Iterator[Result]:
+    """Workers keep a few jobs ahead of the caller, so results do not pile up and Ctrl-C is prompt."""
+
+    def run(job: Job) -> Result:
+        with np.errstate():  # which restores the buffer size
+            # numpy copies a broadcast operand through its buffer when rows are shorter, at twice the cost.
+            np.setbufsize(256)
+            return work(job)
+
     # Once it has freed a block this large, glibc reuses tile-sized ones and stops faulting fresh pages in.
     np.empty(2**25 - 2**20, np.uint8)
+    with single_threaded():
+        if min(threads, len(jobs)) <= 1:
+            yield from map(run, jobs)
+            return
+        pool, ahead = ThreadPoolExecutor(threads), 2 * threads
+        try:
+            waiting = deque(pool.submit(run, job) for job in jobs[:ahead])
+            for done in range(len(jobs)):
+                result = waiting.popleft().result()
+                waiting.extend(pool.submit(run, job) for job in jobs[done + ahead : done + ahead + 1])
+                yield result
+        finally:
+            pool.shutdown(cancel_futures=True)
 
 
 @cache

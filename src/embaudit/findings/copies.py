@@ -5,8 +5,9 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from embaudit.evidence import Evidence
-from embaudit.metrics.leakage import copies_carry_agreement, near_copies
+from embaudit.metrics.leakage import copies_carry_agreement
 from embaudit.model import Check, Finding
+from embaudit.near_copies import near_copies
 from embaudit.space import Space
 from embaudit.wording import count, first_few, number, percent
 
@@ -53,7 +54,15 @@ def find_in_column(evidence: Evidence, checks: Mapping[str, Check]) -> Iterator[
             "fail" if without.status in ("fail", "inconclusive") else "warn",
             f"Copies carry the agreement: {percent(share)} of rows have near copies {kind}, and without those it "
             f"falls {change} (chance {number(without.measurement.chance)}). If they are frames, crops or views of "
-            "one source, name that source with --group-col.",
+            "one source, name that source with --group-col. If they are real subclasses, use --no-gate "
+            "agreement_without_copies.",
+        )
+    elif checks["separation_ratio"].status == "warn" and checks["nn_agreement"].status == "pass":
+        yield Finding(
+            "clumped_classes",
+            "warn",
+            "Neighbours agree, yet classes are hardly nearer within than between, so each is many separate clumps. "
+            "If a clump is one source (a video, a patient), the agreement is a leak: name it with --group-col.",
         )
     elif share:
         mixed = evidence.scored.rows[copies.matches < copies.counts - 1e-9]

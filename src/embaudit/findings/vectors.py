@@ -22,7 +22,7 @@ def find(space: Space, checks: Mapping[str, Check]) -> Iterator[Finding]:
     yield from outlier or _odd_lengths(space)
     yield from collapse or _dead_dimensions(space)
     hubness = checks["hubness"].measurement.value
-    if hubness is not None and hubness > _EXTREME_HUBNESS:
+    if hubness is not None and hubness > _EXTREME_HUBNESS and not collapse:
         yield Finding(
             "hubs",
             "warn",
@@ -57,6 +57,8 @@ def _collapse(space: Space, checks: Mapping[str, Check]) -> Iterator[Finding]:
     dims, by_angle = space.rows.points.dims, space.settings.metric == "cosine"
     if commonest > 0.5 and (dims > 1 or not by_angle):
         sign = f"{percent(commonest)} of the rows are one and the same point"
+    elif huddled := checks["collapsed_share"].measurement.value:
+        sign = f"{percent(huddled)} of the rows are the same point but for rounding"
     elif by_angle and cosine > 0.9999:
         sign = f"all rows point the same way (mean cosine {number(cosine, unlike=1.0)})"
     elif dims >= 16 and rank < 1.2:
@@ -65,7 +67,7 @@ def _collapse(space: Space, checks: Mapping[str, Check]) -> Iterator[Finding]:
         return
     yield Finding(
         "collapsed",
-        "fail" if checks["duplicate_share"].status == "fail" else "warn",
+        "fail" if "fail" in (checks["duplicate_share"].status, checks["collapsed_share"].status) else "warn",
         f"The model looks collapsed: {sign}. Check that the weights were loaded, that the inputs differ, and "
         "whether training diverged.",
     )

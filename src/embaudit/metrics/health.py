@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from embaudit.metrics.catalog import fixed, metric
+from embaudit.metrics.catalog import Default, fixed, metric
 from embaudit.model import Gate, Measurement
 from embaudit.space import Space
 
@@ -40,6 +40,25 @@ def duplicate_share(space: Space) -> Measurement:
     if not len(space.rows):
         return _NO_VALID_ROWS
     return Measurement(float(np.mean(space.exact_copy_of != np.arange(len(space.rows)))))
+
+
+@metric(
+    definition="The share of valid rows that are distinct, and yet one point but for rounding: within 0.5% of both "
+    "its length and the usual distance. Rows that are nearly all of one class do not count, nor does a share under "
+    "0.1. Without labels, it is enough that all rows are within rounding of each other.",
+    range="0 to 1",
+    typical="0.",
+    blind_spots="Only the largest such point is counted. Exact copies are left to duplicate_share.",
+    advice="Check that the weights were loaded, that the inputs differ, and whether training diverged.",
+    scope="space",
+    better="lower",
+    default=Default("at most 0.25", lambda found, _: Gate(maximum=0.25, warn_over=0.0) if found.value else None),
+)
+def collapsed_share(space: Space) -> Measurement:
+    if not len(space.rows):
+        return _NO_VALID_ROWS
+    share = (np.count_nonzero(np.bincount(space.exact_copy_of[space.huddled])) - 1) / len(space.rows)
+    return Measurement(float(share) if share >= 0.1 else 0.0)
 
 
 @metric(

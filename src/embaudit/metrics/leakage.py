@@ -1,86 +1,26 @@
 """How much of the agreement comes from copies and from rows of one source."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
-from embaudit.compute.ranking import Ranking
 from embaudit.evidence import Evidence
 from embaudit.metrics.agreement import nn_agreement
 from embaudit.metrics.averaging import row_weights
 from embaudit.metrics.catalog import THIRD_OF_THE_WAY, Default, metric
 from embaudit.model import Gate, Influence, Measurement
-from embaudit.space import MOST_COPIES
+from embaudit.near_copies import near_copies
 from embaudit.uncertainty import spread_of
-
-_JUMP = 1.5  # in straight-line distance, from a row's last near copy to its next neighbour
-_WHOLE_CLASS = 0.6  # a clump with this share of a row's classmates is its class, not its copies
-_PROBED_ROWS = 96
-_WORTH_A_LOOK = 0.03  # the share of rows in large clumps that could begin to matter
-
-
-@dataclass(frozen=True)
-class NearCopies:
-    """For each scored row."""
-
-    counts: np.ndarray
-    matches: np.ndarray  # how many of them have its label
-    next_hit: np.ndarray  # the chance that the first neighbour past them has its label
-    next_neighbor: np.ndarray  # and that neighbour, as a position in the pool
-    first: np.ndarray  # the lowest position in the pool among them
-
-
-def near_copies(evidence: Evidence) -> NearCopies:
-    """A row's near copies are its nearest rows up to the last jump in distance, unless they are its class."""
-    rows, cosine = evidence.scored, evidence.space.settings.metric == "cosine"
-    jump = _JUMP**2 if cosine else _JUMP
-
-    def read(ranking: Ranking, index: np.ndarray) -> np.ndarray:
-        distances, hits = ranking.distances[:, : MOST_COPIES + 1], ranking.hits(evidence.column)[:, : MOST_COPIES + 1]
-        before = np.cumsum(hits, axis=1) - hits
-        ends = np.ones(distances.shape, bool)
-        ends[:, 1:] = (distances[:, 1:] / jump > distances[:, :-1]) & np.isfinite(distances[:, 1:])
-        ends &= before < _WHOLE_CLASS * rows.mates[index, None]
-        counts = len(ends.T) - 1 - ends[:, ::-1].argmax(axis=1)
-        at = np.arange(len(index)), counts
-        first = np.minimum.accumulate(ranking.indices, axis=1)[at[0], np.maximum(counts - 1, 0)]
-        return np.column_stack([counts, before[at], hits[at], ranking.indices[at], first])
-
-    found = read(evidence.ranking, np.arange(len(rows)))
-    depth = evidence.ranking.indices.shape[1]
-    if depth <= min(MOST_COPIES, len(evidence.pool) - 2):
-        # A clump may run past the places searched. Look further for a few likely rows, and for all only if it pays.
-        last = evidence.ranking.distances[:, -1]
-        usual = np.nanmedian(evidence.distances.other)
-        likely = np.flatnonzero((last * jump < usual) & (rows.mates * _WHOLE_CLASS > depth) & _is_closed(evidence))
-        likely = likely[np.argsort(last[likely], kind="stable")]
-        probed = likely[:: -(-len(likely) // _PROBED_ROWS) or 1]
-        if len(likely) > len(rows) * _WORTH_A_LOOK:
-            found[probed] = deep = evidence.deeper(probed, MOST_COPIES + 1, read)
-            if len(probed) < len(likely) and np.mean(deep[:, 0] >= depth) * len(likely) > len(rows) * _WORTH_A_LOOK:
-                found[likely] = evidence.deeper(likely, MOST_COPIES + 1, read)
-    counts, matches, next_hit, next_neighbor, first = found.T
-    return NearCopies(
-        counts.astype(np.int64), matches, next_hit, next_neighbor.astype(np.int64), first.astype(np.int64)
-    )
-
-
-def _is_closed(evidence: Evidence) -> np.ndarray:
-    """False for rows whose neighbours' neighbours are too many to be one clump, where all of those are known."""
-    indices = evidence.ranking.indices
-    if evidence.space.gallery is not None or len(indices) != len(evidence.pool):
-        return np.ones(len(indices), bool)
-    nearest = indices.astype(np.int32)
-    reached = np.sort(np.column_stack([nearest, nearest[nearest[:, -4:]].reshape(len(nearest), -1)]), axis=1)
-    return np.count_nonzero(np.diff(reached, axis=1), axis=1) <= MOST_COPIES
 
 
 @metric(
-    definition="The share of scored rows that have copies or near copies: up to 32 nearest rows after which the "
-    "straight-line distance jumps 1.5 times. A clump with 60% of a row's classmates is its class, not its copies.",
+    definition="The share of scored rows that have copies or near copies. These are up to 22 rows, 1.5 times nearer "
+    "to each other than to any other row, or up to 1,000 that are all but equal. A clump with 60% of a row's "
+    "classmates is its class, not its copies.",
     range="0 to 1",
     typical="0.13 for MiniLM on Banking77, where many sentences differ by a word; 0.02 for Fashion-MNIST.",
-    blind_spots="In very few dimensions such jumps are natural. Clumps of more than 33 rows count as real clusters.",
+    blind_spots="In very few dimensions such clumps are natural. Larger ones count as real clusters. With a gallery "
+    "or sampled rows, only a jump in distance after at most 22 rows is seen, and not frames that drift.",
     advice="It matters only if agreement_without_copies is much lower than nn_agreement.",
     better=None,
 )

@@ -82,13 +82,13 @@ def needs(gate: Gate) -> str:
     return f">= {least}" if least else f"<= {most}" if most else ""
 
 
-def separation(column: ColumnResult, report: Report) -> str | None:
+def separation(column: ColumnResult, report: Report) -> str:
     needed = f"{WELL_SEPARATED[report.settings.metric]:g} under {report.settings.metric}"
     return {
         "all": f"Classes are well separated: every pair has a ratio of at least {needed}.",
         "on average": f"Classes are well separated on average (a ratio of {needed}), but some pairs are not.",
         "no": f"Classes are not well separated: that takes a ratio of {needed}.",
-        None: None,
+        None: "There is no distance within classes, so separation cannot be judged.",
     }[column.well_separated]
 
 

@@ -26,7 +26,7 @@ _MOST_NAMED = 60
 _MOST_NUMBERED = 10
 _NAME_OFFSETS = (0.022, -0.022, 0.034, -0.034)  # above or below its class, whichever hides fewer points
 _MOST_VECTOR_POINTS = 5_000  # more would make an SVG slow to open, so the points become an image inside it
-_STYLE = {
+STYLE = {
     "text.parse_math": False,  # a class name with two dollar signs is not a formula
     "text.color": _INK,
     "font.size": 9,
@@ -53,7 +53,7 @@ def render(result: Report | Comparison, path: str) -> bytes:
     if report.projection is None:
         raise InputError("--plot has no picture to draw. Give --project pca, umap or tsne, or --coords.")
     image, kind = io.BytesIO(), image_format(path)
-    with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
+    with matplotlib.style.context(["default", STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from font|Matplotlib currently does not support")
         figure = _figure(report.projection)
         figure.savefig(image, format=kind, dpi=130, metadata={"Date": None} if kind == "svg" else None)

@@ -10,7 +10,7 @@ from embaudit.batching.result import Batch
 from embaudit.report import batch_phrases
 from embaudit.report.html.charts import BLUE, GREY, ORANGE, RED
 from embaudit.report.phrases import printable
-from embaudit.report.plot import _STYLE, image_format
+from embaudit.report.plot import STYLE, image_format
 from embaudit.report.trend import Points
 
 _MOST_TICKS = 20
@@ -23,7 +23,7 @@ def render(batch: Batch, path: str) -> bytes:
     key = next(iter(batch_phrases.shown_metrics(batch)), "")
     points = Points.of(batch, key)
     values, image, kind = np.array(points.values, float), io.BytesIO(), image_format(path)
-    with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
+    with matplotlib.style.context(["default", STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from font|Matplotlib currently does not support")
         figure = Figure((10, 5.5), layout="constrained")
         axes = figure.subplots()
