@@ -27,17 +27,24 @@ def in_order(work: Callable[[Job], Result], jobs: Sequence[Job], threads: int) -
 
     # Once it has freed a block this large, glibc reuses tile-sized ones and stops faulting fresh pages in.
     np.empty(2**25 - 2**20, np.uint8)
-    with single_threaded():
+    with workers(threads) as pool:
         if min(threads, len(jobs)) <= 1:
             yield from map(run, jobs)
             return
-        pool, ahead = ThreadPoolExecutor(threads), 2 * threads
+        ahead = 2 * threads
+        waiting = deque(pool.submit(run, job) for job in jobs[:ahead])
+        for done in range(len(jobs)):
+            result = waiting.popleft().result()
+            waiting.extend(pool.submit(run, job) for job in jobs[done + ahead : done + ahead + 1])
+            yield result
+
+
+@contextmanager
+def workers(count: int) -> Iterator[ThreadPoolExecutor]:
+    with single_threaded():
+        pool = ThreadPoolExecutor(count)
         try:
-            waiting = deque(pool.submit(run, job) for job in jobs[:ahead])
-            for done in range(len(jobs)):
-                result = waiting.popleft().result()
-                waiting.extend(pool.submit(run, job) for job in jobs[done + ahead : done + ahead + 1])
-                yield result
+            yield pool
         finally:
             pool.shutdown(cancel_futures=True)
 

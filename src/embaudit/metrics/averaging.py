@@ -65,7 +65,7 @@ def mean_share(
     """
     rows = evidence.scored
     weights = row_weights(rows, over_classes)
-    value = min(float(weights @ scores), 1.0)
+    value = float(np.average(scores, weights=weights))  # exactly 1 where every score is
     residuals = scores - value
     if over_classes:
         residuals = class_residuals(evidence, rows, scores, rows.by_class(scores), value)

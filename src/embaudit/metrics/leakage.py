@@ -27,7 +27,7 @@ from embaudit.uncertainty import spread_of
 def near_copy_share(evidence: Evidence) -> Measurement:
     rows, has_copies = evidence.scored, evidence.once(near_copies).counts > 0
     weights = row_weights(rows)
-    value = min(float(weights @ has_copies), 1.0)
+    value = float(np.average(has_copies, weights=weights))
     if rows.complete:
         return Measurement(value)
     interval = spread_of([Influence(rows.rows, weights * (has_copies - value))], evidence.space.units).around_share(
@@ -66,7 +66,7 @@ def _gate_without_copies(found: Measurement, evidence: Evidence) -> Gate | None:
 def agreement_without_copies(evidence: Evidence) -> Measurement:
     rows, copies, space = evidence.scored, evidence.once(near_copies), evidence.space
     weights = row_weights(rows)
-    value = min(float(weights @ copies.next_hit), 1.0)
+    value = float(np.average(copies.next_hit, weights=weights))
     chance = float(weights @ ((rows.mates - copies.matches) / (rows.matchable - copies.counts)))
     # A clump is one piece of evidence, and two clumps that are each other's nearest are one too.
     units, offset = space.units.copy(), 0 if space.gallery is None else len(space.data.vectors)
