@@ -3,23 +3,52 @@
 import io
 import os
 import sys
-from contextlib import suppress
-from typing import Annotated
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from embaudit import __version__
+from embaudit.report.outputs import set_aside_reports
 from embaudit_cli.commands.batch import batch
 from embaudit_cli.commands.check import check
 from embaudit_cli.commands.compare import compare
 from embaudit_cli.commands.metrics import metrics
 from embaudit_cli.exits import INTERRUPTED, guarded
 
+_HELP = ["-h", "--help"]
+
+
+class _Commands(TyperGroup):
+    """A usage error stops a run before its command starts, and must not leave a report looking current either."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        self._arguments = list(args)
+        with self._minding_reports():
+            return super().parse_args(ctx, args)
+
+    def invoke(self, ctx: Any) -> Any:
+        with self._minding_reports():
+            return super().invoke(ctx)
+
+    @contextmanager
+    def _minding_reports(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:  # a command that started always ends in `Exit`
+            if not isinstance(error, typer.Exit) and set(_HELP).isdisjoint(self._arguments):
+                set_aside_reports(self._arguments)
+            raise
+
+
 app = typer.Typer(
+    cls=_Commands,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
-    context_settings={"help_option_names": ["-h", "--help"]},
+    context_settings={"help_option_names": _HELP},
 )
 for command in (check, compare, batch, metrics):
     app.command()(guarded(command))

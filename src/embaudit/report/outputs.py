@@ -4,16 +4,19 @@ import importlib
 import os
 import sys
 import tempfile
-from collections.abc import Iterable, Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 from glob import glob
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 from embaudit.batching.result import Batch
 from embaudit.errors import InputError
 from embaudit.io import is_dump
+from embaudit.report.recognise import is_report
 
 # Each option's module in this package, imported only when it is asked for.
 RENDERERS = {
@@ -98,6 +101,18 @@ class Destinations:
 
     def _files(self) -> list[Path]:
         return [Path(path).resolve() for path in self.paths.values() if not _is_stream(path)]
+
+
+def set_aside_reports(arguments: Sequence[str]) -> None:
+    """For a command line that was not understood. Its inputs are unknown, so only a report named once is moved."""
+    words = [part for each in arguments for part in (each.split("=", 1) if each.startswith("--") else [each])]
+    named = Counter(_identity(os.path.expanduser(word)) for word in words)
+    named.pop(None, None)
+    for option, path in pairwise(words):
+        is_output = option.startswith("--") and option[2:] in RENDERERS and path != "/dev/stdout"
+        if is_output and named[_identity(path)] == 1 and not named[_identity(path + _EARLIER)] and is_report(path):
+            with suppress(InputError):
+                _set_aside(path)
 
 
 def write_whole(path: str, content: bytes) -> None:

@@ -1,0 +1,45 @@
+"""A command line that is refused leaves no earlier report looking current, and harms no other file."""
+
+from pathlib import Path
+
+import pytest
+
+pytestmark = pytest.mark.usefixtures("dump")
+CHECK = "check v.npy -l y.npy"
+
+
+def reports():
+    return {path.name for path in Path().glob("r.*")}
+
+
+@pytest.mark.parametrize("line", [f"{CHECK} --mni x", f"{CHECK} -k abc", "check", "chek v.npy", f"--no {CHECK}"])
+def test_a_usage_error_sets_reports_aside(run, line):
+    outputs = "--json r.json --junit=r.xml --markdown r.md"
+    assert run(f"{CHECK} {outputs}").exit_code == 0
+    assert run(f"{line} {outputs}").exit_code == 2
+    assert reports() == {"r.json.previous", "r.xml.previous", "r.md.previous"}
+
+
+@pytest.mark.parametrize("command", ["check v.npy", "batch v.npy"])
+def test_pages_and_batch_reports_are_recognised(run, command):
+    line = f"{command} -l y.npy --html r.html --json r.json --markdown r.md"
+    assert run(line).exit_code == 0
+    assert run(f"{line} --mni").exit_code == 2
+    assert reports() == {"r.html.previous", "r.json.previous", "r.md.previous"}
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        f"{CHECK} --json r.json --help",
+        f"{CHECK} --json r.json --mni -h",
+        "compare ./r.json v.npy --json r.json --mni",
+        "compare r.json v.npy --mni",
+        "check --json r.notes --junit v.npy --mni",
+    ],
+)
+def test_help_inputs_and_other_files_are_left_alone(run, line):
+    run(f"{CHECK} --json r.json")
+    Path("r.notes").write_text('{"schema": 1, "mine": "embaudit"}')
+    run(line)
+    assert reports() == {"r.json", "r.notes"} and Path("v.npy").exists()
