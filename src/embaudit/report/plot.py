@@ -1,7 +1,6 @@
 """The picture as PNG or SVG, with what was found out about it in its caption."""
 
 import io
-import os
 import textwrap
 import warnings
 from typing import TYPE_CHECKING, Any
@@ -14,6 +13,7 @@ from embaudit.projection import Projection, Sweep
 from embaudit.report import map_phrases
 from embaudit.report.map_marks import TRUST_COLORS, Coloring, Frame, drawing_order, unconfirmed_outlines
 from embaudit.report.phrases import printable
+from embaudit.report.suffixes import image_format
 from embaudit.result import Report
 
 if TYPE_CHECKING:
@@ -35,14 +35,6 @@ STYLE = {
     "svg.fonttype": "none",
     "svg.hashsalt": "embaudit",
 }
-
-
-def image_format(path: str) -> str:
-    """By extension. Standard output, and a name with none, get PNG."""
-    extension = os.path.splitext(path)[1].lower() or ".png"
-    if extension not in (".png", ".svg"):
-        raise InputError(f"--plot {path} asks for a format that embaudit does not draw. End it in .png or .svg.")
-    return extension[1:]
 
 
 def render(result: Report | Comparison, path: str) -> bytes:
