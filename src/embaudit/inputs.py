@@ -1,6 +1,7 @@
 """Reading what an audit needs, and refusing what cannot be audited."""
 
 import os
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,7 +9,7 @@ import numpy as np
 
 from embaudit.compute.budget import KEPT_IN_MEMORY
 from embaudit.config import Settings
-from embaudit.errors import InputError
+from embaudit.errors import InputError, suggest
 from embaudit.io import Columns, load, load_vectors, natural_key
 from embaudit.model import EmbeddingSet, Finding, Labels
 
@@ -55,6 +56,8 @@ def read_inputs(sources: Sources, settings: Settings, memory: int) -> Inputs:
     if sources.gallery is not None:
         theirs = replace(columns, text=None)
         gallery = load(sources.gallery, sources.gallery_labels, theirs, groups=sources.gallery_groups, **how)
+    unmatched = _unmatched_ignores(columns.ignore_labels, [*data.labels, *(gallery.labels if gallery else ())])
+    data = replace(data, findings=(*data.findings, *unmatched))
     return prepare(data, gallery, _read_coords(sources))
 
 
@@ -79,6 +82,14 @@ def _read_coords(sources: Sources) -> np.ndarray | None:
         return None
     is_key = isinstance(coords, str) and not os.path.exists(coords) and not os.path.splitext(coords)[1]
     return load_vectors(sources.vectors, coords) if is_key else load_vectors(coords)
+
+
+def _unmatched_ignores(values: Sequence[str], columns: Sequence[Labels]) -> Iterator[Finding]:
+    for value in values if columns else ():
+        if value.strip() and not any(value in labels.ignored for labels in columns):
+            advice = suggest(value, dict.fromkeys(name for labels in columns for name in labels.classes))
+            message = f"--ignore-label {value!r} matches no class, so it left no row out. {advice}"
+            yield Finding("unmatched_ignore_label", "warn", message)
 
 
 def _name_of_labels(data: EmbeddingSet) -> str:

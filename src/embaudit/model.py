@@ -27,6 +27,7 @@ class Labels:
     name: str
     codes: np.ndarray
     classes: Sequence[str]
+    ignored: frozenset[str] = frozenset()  # the --ignore-label values that it held
 
 
 @dataclass(frozen=True)

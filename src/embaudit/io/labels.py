@@ -32,11 +32,13 @@ def to_labels(column: Column, name: str, ignore: Collection[str] = ()) -> Labels
     occurs = np.zeros(len(distinct) + 1, bool)
     occurs[places] = True
     spelled = spell(value if used else None for value, used in zip(distinct, occurs[:-1], strict=True))
-    ignored = {*ignore, *(spell([each])[0] for each in ignore)}
+    spellings = {each: {each, *spell([each])} for each in ignore}
+    ignored = set().union(*spellings.values())
     classes = sorted({each for each in spelled if each is not None and each not in ignored}, key=natural_key)
     code_of: dict[str | None, int] = {each: code for code, each in enumerate(classes)}
     codes = np.array([*(code_of.get(each, -1) for each in spelled), -1], np.int64)[places]
-    return Labels(name, codes, tuple(classes))
+    held = frozenset(each for each in ignore if not spellings[each].isdisjoint(filter(None, spelled)))
+    return Labels(name, codes, tuple(classes), held)
 
 
 def check_classes(labels: Labels, column: Column) -> list[Finding]:
