@@ -10,7 +10,7 @@ import numpy as np
 from embaudit.compute.budget import KEPT_IN_MEMORY
 from embaudit.config import Settings
 from embaudit.errors import InputError, suggest
-from embaudit.io import Columns, load, load_vectors, natural_key
+from embaudit.io import Columns, load, natural_key
 from embaudit.model import EmbeddingSet, Finding, Labels
 
 
@@ -34,7 +34,10 @@ class Inputs:
 
     data: EmbeddingSet
     gallery: EmbeddingSet | None = None
-    coords: np.ndarray | None = None
+
+    @property
+    def coords(self) -> np.ndarray | None:
+        return self.data.coords
 
 
 def read_inputs(sources: Sources, settings: Settings, memory: int) -> Inputs:
@@ -51,21 +54,23 @@ def read_inputs(sources: Sources, settings: Settings, memory: int) -> Inputs:
         tuple(settings.ignore_label),
     )
     how: dict[str, Any] = {"need_labels": not settings.no_labels, "spill_over": memory // KEPT_IN_MEMORY}
-    data = load(sources.vectors, sources.labels, columns, groups=sources.groups, ids=sources.ids, **how)
+    data = load(
+        sources.vectors, sources.labels, columns, groups=sources.groups, ids=sources.ids, coords=sources.coords, **how
+    )
     gallery = None
     if sources.gallery is not None:
         theirs = replace(columns, text=None)
         gallery = load(sources.gallery, sources.gallery_labels, theirs, groups=sources.gallery_groups, **how)
     unmatched = _unmatched_ignores(columns.ignore_labels, [*data.labels, *(gallery.labels if gallery else ())])
     data = replace(data, findings=(*data.findings, *unmatched))
-    return prepare(data, gallery, _read_coords(sources))
+    return prepare(data, gallery)
 
 
-def prepare(data: EmbeddingSet, gallery: EmbeddingSet | None = None, coords: np.ndarray | None = None) -> Inputs:
+def prepare(data: EmbeddingSet, gallery: EmbeddingSet | None = None) -> Inputs:
     for labels in (gallery or data).labels:
         _check_classes(labels, gallery or data, alone=gallery is None)
     if gallery is None:
-        return Inputs(_with_every_row_grouped([data])[0], None, coords)
+        return Inputs(_with_every_row_grouped([data])[0])
     _check_gallery(data, gallery)
     joined = [_number_alike(ours, theirs) for ours, theirs in zip(data.labels, gallery.labels, strict=True)]
     sides = [replace(side, labels=tuple(pair[at] for pair in joined)) for at, side in enumerate((data, gallery))]
@@ -73,15 +78,7 @@ def prepare(data: EmbeddingSet, gallery: EmbeddingSet | None = None, coords: np.
         groups = _number_alike(data.groups, gallery.groups)
         sides = [replace(side, groups=theirs) for side, theirs in zip(sides, groups, strict=True)]
     data, gallery = _with_every_row_grouped(sides)
-    return Inputs(data, gallery, coords)
-
-
-def _read_coords(sources: Sources) -> np.ndarray | None:
-    coords = sources.coords
-    if coords is None:
-        return None
-    is_key = isinstance(coords, str) and not os.path.exists(coords) and not os.path.splitext(coords)[1]
-    return load_vectors(sources.vectors, coords) if is_key else load_vectors(coords)
+    return Inputs(data, gallery)
 
 
 def _unmatched_ignores(values: Sequence[str], columns: Sequence[Labels]) -> Iterator[Finding]:

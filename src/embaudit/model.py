@@ -53,6 +53,7 @@ class EmbeddingSet:
     texts: Sequence[str | None] | None = None
     origin: Origin = Origin()
     findings: tuple[Finding, ...] = ()
+    coords: np.ndarray | None = None  # the user's own picture, not yet checked
 
 
 @dataclass(frozen=True)

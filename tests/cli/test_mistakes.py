@@ -28,3 +28,29 @@ def test_an_ignored_label_may_match_in_any_column_set_or_spelling():
         audit(VECTORS[known], NAMES[known], gallery=VECTORS + 1, gallery_labels=NAMES, ignore_label=["unknown"]),
     ):
         assert not messages(report, "unmatched_ignore_label")
+
+
+@pytest.mark.parametrize(
+    ("key", "ids_in_labels", "settings"),
+    [("id", False, {}), ("id", True, {}), ("path", False, {}), ("sku", True, {"id_col": "sku"})],
+)
+def test_coords_in_another_order_are_joined_on_ids(key, ids_in_labels, settings):
+    flat = VECTORS[:, :2].astype(float)
+    known = pd.DataFrame({key: [f"row-{row}" for row in range(len(flat))], "label": NAMES})
+    known.assign(x=flat[:, 0], y=flat[:, 1]).sample(frac=1, random_state=0).to_parquet("xy.parquet", index=False)
+    sources = (flat, known) if ids_in_labels else (known.assign(embedding=list(flat)),)
+    report = audit(*sources, coords="xy.parquet", metric="euclidean", **settings)
+    assert report.metrics["map_recall"] == 1
+    np.testing.assert_array_equal(report.projection.coords, flat)
+
+    pd.read_parquet("xy.parquet")[1:].to_parquet("xy.parquet")
+    with pytest.raises(InputError, match="--coords is missing"):
+        audit(*sources, coords="xy.parquet", **settings)
+
+
+def test_bad_coords_are_blamed_on_coords():
+    table = {"embedding": VECTORS, "umap": VECTORS[:, :2], "label": NAMES}
+    with pytest.raises(InputError, match=r"--coords 'umop' is neither a file nor a column.*'umap'"):
+        audit(table, coords="umop")
+    with pytest.raises(InputError, match="--coords: cannot tell which of 'a', 'b'"):
+        audit(table, coords={"a": VECTORS[:, :2], "b": VECTORS[:, 2:4]})

@@ -9,6 +9,7 @@ import numpy as np
 from embaudit.io import choose
 from embaudit.io.choose import Columns
 from embaudit.io.collect import read_vectors
+from embaudit.io.coords import read_coords
 from embaudit.io.labels import check_classes, to_labels
 from embaudit.io.plan import Place, make_plan
 from embaudit.io.rows import Rows
@@ -33,6 +34,7 @@ def load(
     need_labels: bool = True,
     groups: Any = None,
     ids: Any = None,
+    coords: Any = None,
     spill_over: int | None = None,
 ) -> EmbeddingSet:
     """Read vectors and what is known of each row. Each source is a path, a folder, a glob or a value.
@@ -73,6 +75,10 @@ def load(
 
     id_place = None if ids is not None else rows.key or plan.own_id or plan.their_id
     id_column = rows.column(id_place) if id_place else own_ids
+    picture = None
+    if coords is not None:
+        picture, doubts = read_coords(coords, rows, id_column, id_place[1] if id_place else columns.id)
+        findings += doubts
     text = plan.text
     return EmbeddingSet(
         vectors=matrix,
@@ -80,6 +86,7 @@ def load(
         groups=_groups(rows, plan.group, groups),
         ids=None if id_column is None else id_column.expand(),
         texts=_LazyTexts(len(matrix), lambda: rows.column(text)) if text else None,
+        coords=picture,
         origin=Origin(
             path=path_of(vectors),
             labels_path=path_of(labels),

@@ -57,10 +57,24 @@ def make_plan(main: Table, beside: Table | None, columns: Columns, need_labels: 
     pairs = []
     if beside is not None and not (own_id and their_id):
         ours, theirs = _keys(main, own_id, taken[main]), _keys(beside, their_id, taken[beside])
-        pairs = [(one, other) for one in ours for other in theirs]
-        pairs.sort(key=lambda pair: names.plain(pair[0][1]) != names.plain(pair[1][1]))
-        pairs += [pair for pair in _namesakes(main, beside, {*vector, *taken[beside]}) if pair not in pairs]
+        pairs = _pairs(ours, theirs, _namesakes(main, beside, {*vector, *taken[beside]}))
     return Plan(vector, list(dict.fromkeys(labels)), group, text, own_id, their_id, pairs)
+
+
+def pairing_plan(main: Table, beside: Table, id_name: str | None) -> Plan:
+    """Only what matches the rows of `beside` to the vectors, whose ids have this name."""
+    field = (id_name and choose.find(beside, id_name)) or choose.usual_field(beside, names.ID, ())
+    their_id = (beside, field) if field else None
+    own_id = (main, id_name) if id_name and id_name in main.fields else None
+    pairs = _pairs(_keys(main, own_id, set()), _keys(beside, their_id, set()), _namesakes(main, beside, set()))
+    return Plan([], [], None, None, own_id, their_id, pairs)
+
+
+def _pairs(ours: list[Place], theirs: list[Place], namesakes: list[tuple[Place, Place]]) -> list[tuple[Place, Place]]:
+    """The likeliest first."""
+    pairs = [(one, other) for one in ours for other in theirs]
+    pairs.sort(key=lambda pair: names.plain(pair[0][1]) != names.plain(pair[1][1]))
+    return list(dict.fromkeys([*pairs, *namesakes]))
 
 
 def _namesakes(main: Table, beside: Table, taken: set[str | None]) -> list[tuple[Place, Place]]:

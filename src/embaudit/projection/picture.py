@@ -45,12 +45,12 @@ def checked_coords(coords: np.ndarray, input_rows: int, rows: np.ndarray) -> np.
     if len(coords) != input_rows:
         raise InputError(
             f"--coords has {len(coords):,} rows, but the embeddings have {input_rows:,}. "
-            "Give coordinates for the same rows, in the same order."
+            "Give coordinates for the same rows, in the same order or with an id column on both sides."
         )
     missing = rows[~np.isfinite(coords[rows]).all(axis=1)]
     if len(missing):
         raise InputError(
-            f"--coords is empty, NaN or infinite for {len(missing):,} valid rows, first at row {missing[0]}. "
+            f"--coords is missing, NaN or infinite for {len(missing):,} valid rows, first at row {missing[0]}. "
             "Fill them in, or take those rows out of both inputs."
         )
     return coords.astype(np.float64)
