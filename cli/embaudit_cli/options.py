@@ -126,10 +126,6 @@ class Options:
     def outputs(self) -> dict[str, str | None]:
         from embaudit.report.outputs import RENDERERS
 
-        if self.plot:
-            from embaudit.report.plot import image_format
-
-            image_format(self.plot)
         return {name: getattr(self, name) for name in RENDERERS}
 
     def input_paths(self) -> list[str | None]:

@@ -43,3 +43,23 @@ def test_help_inputs_and_other_files_are_left_alone(run, line):
     Path("r.notes").write_text('{"schema": 1, "mine": "embaudit"}')
     run(line)
     assert reports() == {"r.json", "r.notes"} and Path("v.npy").exists()
+
+
+@pytest.mark.parametrize(
+    "output",
+    [
+        "check --rows a.json",
+        "check --rows a.XLSX",
+        "check --rows a.csv.gz",
+        "check --plot a.jpg",
+        "batch --summary a.xlsx",
+        "batch --rows a.{name}.json",
+        "batch --plot a.{name}.jpg",
+    ],
+)
+def test_a_name_that_promises_another_format_is_refused_before_any_work(run, output):
+    run(f"{CHECK} --junit r.xml")
+    Path("a.json").write_text("mine")
+    refused = run(f"{output} missing.npy --junit r.xml")
+    assert refused.exit_code == 2 and "asks for a format" in refused.stderr
+    assert reports() == {"r.xml.previous"} and Path("a.json").read_text() == "mine"

@@ -13,6 +13,7 @@ from embaudit.compute.team import Team
 from embaudit.config import Allowances, Settings
 from embaudit.errors import InputError
 from embaudit.report import batch_table
+from embaudit.report.suffixes import check_suffix
 from embaudit_cli.exits import BAD_INPUT, CRASHED
 from embaudit_cli.options import CompareOptions, option, with_options
 from embaudit_cli.reporting import give_verdict
@@ -53,6 +54,8 @@ class BatchOptions(CompareOptions):
     def request(self, paths: list[str]) -> Request:
         if self.rows is not None and NAME not in self.rows:
             raise InputError(f"--rows writes a file for each dump. Put {NAME} in its path, as in rows/{NAME}.parquet.")
+        for name, path in self.for_each_dump().items():
+            check_suffix(name, path)
         shared, baseline = replace(self.sources(""), vectors=None), None
         if self.baseline is not None:
             own = {"labels": self.baseline_labels, "gallery": self.baseline_gallery}

@@ -17,6 +17,7 @@ from embaudit.batching.result import Batch
 from embaudit.errors import InputError
 from embaudit.io import is_dump
 from embaudit.report.recognise import is_report
+from embaudit.report.suffixes import check_suffix
 
 # Each option's module in this package, imported only when it is asked for.
 RENDERERS = {
@@ -175,6 +176,7 @@ def _is_stream(path: str) -> bool:
 def _check(option: str, path: str, inputs: InputFiles) -> None:
     if not path or os.path.isdir(path) or path.endswith(os.sep):
         raise InputError(f"--{option} {path!r} is a folder or is empty. Give the name of a file.")
+    check_suffix(option, path)
     if _is_stream(path):
         return
     target = Path(path).resolve()

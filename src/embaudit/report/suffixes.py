@@ -29,6 +29,4 @@ def check_suffix(option: str, path: str) -> None:
     if option == "plot":
         image_format(path)
     elif option in _WRITTEN and suffix in _FORMATS and suffix not in _WRITTEN[option]:
-        raise InputError(
-            f"--{option} {path} asks for a format that it does not write. End it in .parquet, .csv or .tsv."
-        )
+        raise InputError(f"--{option} {path} asks for a format that it cannot have. End it in .parquet or .csv.")
