@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from embaudit.comparison.saved import refuse_as_vectors
 from embaudit.compute.budget import KEPT_IN_MEMORY
 from embaudit.config import Settings
 from embaudit.errors import InputError, suggest
-from embaudit.io import Columns, load, natural_key
+from embaudit.io import GALLERY, Columns, load, natural_key
 from embaudit.model import EmbeddingSet, Finding, Labels
 
 
@@ -45,6 +46,8 @@ def read_inputs(sources: Sources, settings: Settings, memory: int) -> Inputs:
         raise InputError("--no-labels contradicts --label-col and --gallery-labels. Drop one or the other.")
     if sources.gallery is None and (sources.gallery_labels is not None or sources.gallery_groups is not None):
         raise InputError("--gallery-labels describes a gallery, but none was given. Add --gallery FILE.")
+    refuse_as_vectors(sources.vectors)
+    refuse_as_vectors(sources.gallery)
     columns = Columns(
         settings.vector_col,
         tuple(settings.label_col),
@@ -60,7 +63,9 @@ def read_inputs(sources: Sources, settings: Settings, memory: int) -> Inputs:
     gallery = None
     if sources.gallery is not None:
         theirs = replace(columns, text=None)
-        gallery = load(sources.gallery, sources.gallery_labels, theirs, groups=sources.gallery_groups, **how)
+        gallery = load(
+            sources.gallery, sources.gallery_labels, theirs, groups=sources.gallery_groups, role=GALLERY, **how
+        )
     unmatched = _unmatched_ignores(columns.ignore_labels, [*data.labels, *(gallery.labels if gallery else ())])
     data = replace(data, findings=(*data.findings, *unmatched))
     return prepare(data, gallery)

@@ -54,3 +54,25 @@ def test_bad_coords_are_blamed_on_coords():
         audit(table, coords="umop")
     with pytest.raises(InputError, match="--coords: cannot tell which of 'a', 'b'"):
         audit(table, coords={"a": VECTORS[:, :2], "b": VECTORS[:, 2:4]})
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("compare r.json v.npy", "r.json is one of embaudit's reports"),
+        ("compare v.npy r.json", "r.json is one of embaudit's reports"),
+        ("batch v.npy --baseline r.json", "--rows baseline.parquet"),
+        ("check r.xml", "r.xml is one of embaudit's reports"),
+        ("check r.parquet", "r.parquet is a --rows file"),
+        ("check v.npy --gallery r.parquet", "r.parquet is a --rows file"),
+    ],
+)
+def test_an_output_given_as_vectors_is_called_what_it_is(run, line, cause):
+    run("check v.npy -l y.npy --json r.json --junit r.xml --rows r.parquet")
+    refused = run(f"{line} -l y.npy")
+    assert refused.exit_code == 2 and cause in refused.stderr
+
+
+def test_a_gallery_with_no_labels_is_named_with_its_own_option():
+    with pytest.raises(InputError, match=r"^the gallery: found no labels.* with --gallery-labels"):
+        audit(VECTORS, NAMES, gallery=VECTORS + 1)

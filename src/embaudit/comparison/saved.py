@@ -18,6 +18,7 @@ from embaudit.io.labels import spell
 from embaudit.io.sources import path_of
 from embaudit.model import Influence, Measurement, Origin
 from embaudit.report.json_report import check_from_dict
+from embaudit.report.recognise import is_report
 from embaudit.result import Report, SetSummary
 from embaudit.roster import Digests, Fingerprint
 
@@ -98,8 +99,19 @@ def read(source: Any) -> Snapshot | None:
 
 
 def refuse_as_vectors(source: Any) -> None:
-    if (path := path_of(source)) is not None and _is_rows_file(path):
-        raise InputError(f"{path} is a --rows file, which has no vectors. It can only be the BASELINE, given first.")
+    """What embaudit wrote is never a dump."""
+    if (path := path_of(source)) is None:
+        return
+    if is_report(os.path.expanduser(path)):
+        raise InputError(
+            f"{path} is one of embaudit's reports, which has neither vectors nor each row's scores. Give the "
+            "embeddings, or for a baseline the file from `embaudit check ... --rows baseline.parquet`."
+        )
+    if _is_rows_file(path):
+        raise InputError(
+            f"{path} is a --rows file, which has no vectors. It can only be the BASELINE of `embaudit compare`, "
+            "given first."
+        )
 
 
 def _is_rows_file(path: str) -> bool:
@@ -110,7 +122,7 @@ def _is_rows_file(path: str) -> bool:
         start = file.readline(400)
     if not start.startswith(b"PAR1"):
         if all(name.encode() in start for name in _TELLTALE):
-            raise InputError(f"{path} is a --rows file as text, which cannot be compared. {_AGAIN}")
+            raise InputError(f"{path} is a --rows file as text, which has no vectors and is no baseline. {_AGAIN}")
         return False
     import pyarrow as pa
 

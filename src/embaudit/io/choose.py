@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from typing import NamedTuple
 
 from embaudit.errors import InputError, suggest
 from embaudit.io import names
@@ -28,6 +29,17 @@ class Columns:
 
     def besides_vector(self) -> tuple[str, ...]:
         return tuple(name for name in (*self.labels, self.id, self.text, self.group) if name is not None)
+
+
+class Role(NamedTuple):
+    """What messages call a set that has no file name, and the option that gives its labels."""
+
+    vectors: str = "the vectors"
+    labels: str = "the labels"
+    labels_option: str = "-l"
+
+
+QUERIES, GALLERY = Role(), Role("the gallery", "the gallery's labels", "--gallery-labels")
 
 
 def find(table: Table, name: str) -> str | None:
@@ -56,7 +68,7 @@ def usual_field(table: Table, tiers: names.Tiers, taken: Collection[str | None])
     return found[0] if len(found) == 1 else None
 
 
-def label_field(table: Table, taken: Collection[str | None], holds_vectors: bool) -> str:
+def label_field(table: Table, taken: Collection[str | None], holds_vectors: bool, role: Role) -> str:
     free = {name: kind for name, kind in table.fields.items() if name not in taken}
     if not holds_vectors and len(table.fields) == 1 and free and not names.usual(free, names.ID):
         return next(iter(free))
@@ -69,7 +81,7 @@ def label_field(table: Table, taken: Collection[str | None], holds_vectors: bool
         raise InputError(f"{table.name}: the labels could be {listing(found)}. Choose with --label-col.")
     others = f"name one of {listing(free)} with --label-col, " if free else ""
     raise InputError(
-        f"{table.name}: found no labels. Give a file of labels with -l, {others}"
+        f"{table.name}: found no labels. Give a file of labels with {role.labels_option}, {others}"
         "or pass --no-labels for the health checks alone."
     )
 

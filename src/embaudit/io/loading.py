@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from embaudit.io import choose
-from embaudit.io.choose import Columns
+from embaudit.io.choose import QUERIES, Columns, Role
 from embaudit.io.collect import read_vectors
 from embaudit.io.coords import read_coords
 from embaudit.io.labels import check_classes, to_labels
@@ -35,6 +35,7 @@ def load(
     groups: Any = None,
     ids: Any = None,
     coords: Any = None,
+    role: Role = QUERIES,
     spill_over: int | None = None,
 ) -> EmbeddingSet:
     """Read vectors and what is known of each row. Each source is a path, a folder, a glob or a value.
@@ -46,10 +47,10 @@ def load(
     beside: Table | None = None
     label_files: tuple[str, ...] = ()
     if labels is not None and (path_of(labels) is None or path_of(labels) != path_of(vectors)):
-        beside, label_files = open_source(labels, "the labels", expected)
+        beside, label_files = open_source(labels, role.labels, expected)
     memory = np.inf if spill_over is None else spill_over
-    main, vector_files = open_source(vectors, "the vectors", expected, label_files, memory)
-    plan = make_plan(main, beside, columns, need_labels)
+    main, vector_files = open_source(vectors, role.vectors, expected, label_files, memory)
+    plan = make_plan(main, beside, columns, need_labels, role)
 
     matrix, own = read_vectors(main, plan.vector, plan.fields_in(main), spill_over)
     rows = Rows(main, len(matrix), own)

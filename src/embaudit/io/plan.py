@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from embaudit.io import choose, names
-from embaudit.io.choose import Columns
+from embaudit.io.choose import Columns, Role
 from embaudit.io.table import Table
 
 Place = tuple[Table, str]  # a field, and the table that it is in
@@ -27,7 +27,7 @@ class Plan:
         return [place[1] for place in places if place and place[0] is table]
 
 
-def make_plan(main: Table, beside: Table | None, columns: Columns, need_labels: bool) -> Plan:
+def make_plan(main: Table, beside: Table | None, columns: Columns, need_labels: bool, role: Role) -> Plan:
     tables = [main] if beside is None else [beside, main]
 
     def named(name: str | None, option: str) -> Place | None:
@@ -40,7 +40,7 @@ def make_plan(main: Table, beside: Table | None, columns: Columns, need_labels: 
     vector = choose.vector_fields(main, columns.vector, taken[main])
     taken[main].update(vector)
     if need_labels and not labels:
-        labels = [(tables[0], choose.label_field(tables[0], taken[tables[0]], holds_vectors=beside is None))]
+        labels = [(tables[0], choose.label_field(tables[0], taken[tables[0]], beside is None, role))]
     for table, field in labels:
         taken[table].add(field)
 
