@@ -76,3 +76,13 @@ def test_an_output_given_as_vectors_is_called_what_it_is(run, line, cause):
 def test_a_gallery_with_no_labels_is_named_with_its_own_option():
     with pytest.raises(InputError, match=r"^the gallery: found no labels.* with --gallery-labels"):
         audit(VECTORS, NAMES, gallery=VECTORS + 1)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("scale", [1e300, 1e-300])
+def test_rows_keep_distances_that_float32_cannot_hold(run, scale):
+    np.save("far.npy", VECTORS.astype(float) * scale)
+    assert run("check far.npy -l y.npy --metric euclidean --rows r.parquet").exit_code == 0
+    rows = pd.read_parquet("r.parquet")
+    expected = np.linalg.norm(VECTORS[rows.row, None] - VECTORS[np.stack(rows.neighbors)], axis=2)
+    np.testing.assert_allclose(np.stack(rows.neighbor_distances) / scale, expected, rtol=1e-5)

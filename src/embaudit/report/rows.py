@@ -34,7 +34,9 @@ def to_table(report: Report) -> "pa.Table":
     """With several label columns, a row has a line for each, told apart by `column`."""
     import pyarrow as pa
 
-    return pa.concat_tables([pa.table(_columns(report, column)) for column in report.columns])
+    return pa.concat_tables(
+        [pa.table(_columns(report, column)) for column in report.columns], promote_options="permissive"
+    )
 
 
 def _columns(report: Report, column: ColumnResult) -> dict[str, "pa.Array"]:
@@ -54,7 +56,7 @@ def _columns(report: Report, column: ColumnResult) -> dict[str, "pa.Array"]:
     filled = scores.neighbors >= 0
     offsets = pa.array(np.append(0, np.cumsum(filled.sum(axis=1))), pa.int32())
     found["neighbors"] = pa.ListArray.from_arrays(offsets, scores.neighbors[filled])
-    found["neighbor_distances"] = pa.ListArray.from_arrays(offsets, scores.distances[filled].astype(np.float32))
+    found["neighbor_distances"] = pa.ListArray.from_arrays(offsets, _compact(scores.distances[filled]))
     if picture := report.projection:
         undrawn = ~np.isin(rows, picture.rows)
         place = pa.array(np.searchsorted(picture.rows, rows), mask=undrawn)
@@ -62,6 +64,13 @@ def _columns(report: Report, column: ColumnResult) -> dict[str, "pa.Array"]:
         for name, values in zip(("map_x", "map_y", "map_recall", "map_island"), drawn, strict=True):
             found[name] = pa.array(values).take(place)
     return found
+
+
+def _compact(distances: np.ndarray) -> np.ndarray:
+    """As float32, unless that would make some infinite or zero."""
+    limits = np.finfo(np.float32)
+    out_of_range = (distances > float(limits.max)) | ((distances > 0) & (distances < float(limits.tiny)))
+    return distances.astype(np.float64 if out_of_range.any() else np.float32)
 
 
 def _no_scores() -> RowScores:
