@@ -7,7 +7,6 @@ from embaudit.report import phrases
 from embaudit.wording import count, number, percent
 
 CHANGE_HEADINGS = ("Metric", "Baseline", "Candidate", "Change", "95% interval", "Allowed", "Result")
-CLASS_HEADINGS = ("Rows", "Baseline", "Candidate", "Change", "Result")
 RESULTS = {"pass": "PASS", "warn": "WARN", "fail": "FAIL", "inconclusive": "UNSURE", "info": ""}
 
 
@@ -34,17 +33,22 @@ def change_cells(name: str, change: Change) -> tuple[str, ...]:
         name,
         number(change.baseline),
         number(change.value),
-        ("" if change.exact else "~") + signed(change.delta),
+        phrases.marked(signed(change.delta), not change.exact),
         " to ".join(map(signed, change.interval or ())),
         "" if change.max_drop is None else f"{change.max_drop:g}",
         RESULTS[change.status],
     )
 
 
-def class_cells(each: ClassChange) -> tuple[str, ...]:
-    """What follows a class's name, under `CLASS_HEADINGS`."""
+def class_headings(sampled: bool) -> tuple[str, ...]:
+    return "Scored" if sampled else "Rows", "Baseline", "Candidate", "Change", "Result"
+
+
+def class_cells(each: ClassChange, sampled: bool) -> tuple[str, ...]:
+    """What follows a class's name, under `class_headings`."""
     result = "" if each.status == "pass" else RESULTS[each.status]
-    return f"{each.rows:,}", number(each.baseline), number(each.value), f"{each.delta:+.3f}", result
+    values = number(each.baseline), number(each.value), f"{each.delta:+.3f}"
+    return f"{each.rows:,}", *(phrases.marked(value, sampled) for value in values), result
 
 
 def moved_most(classes: Sequence[ClassChange], few: int, most_failed: int) -> list[ClassChange]:

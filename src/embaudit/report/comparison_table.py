@@ -44,7 +44,7 @@ def blocks(comparison: Comparison, verbose: bool, width: int) -> Iterator[Block]
     for column, result in zip(comparison.columns, candidate.columns, strict=True):
         if verbose or result.should_agree:
             prefix = f"{column.name}: " if len(comparison.columns) > 1 else ""
-            yield [plain(prefix + change_phrases.rows_moved(column)), *_classes(column, verbose, width)]
+            yield [plain(prefix + change_phrases.rows_moved(column)), *_classes(column, result.sampled, verbose, width)]
             if verbose:
                 yield _lost_rows(column)
     if verbose:
@@ -90,13 +90,16 @@ def _changes(comparison: Comparison, names: set[str], width: int) -> Block:
     return [_with_results(headings, lines, numbers=[1, 2, 3])]
 
 
-def _classes(column: ColumnChange, verbose: bool, width: int) -> Block:
+def _classes(column: ColumnChange, sampled: bool, verbose: bool, width: int) -> Block:
     shown = column.classes if verbose else change_phrases.moved_most(column.classes, _FEW, _MOST_FAILED)
     if not shown:
         return []
-    lines = [(shortened(each.label, max(width - 46, 8)).plain, *change_phrases.class_cells(each)) for each in shown]
+    lines = [
+        (shortened(each.label, max(width - 46 - 3 * sampled, 8)).plain, *change_phrases.class_cells(each, sampled))
+        for each in shown
+    ]
     title = "Classes, largest fall first" if verbose else "Classes that moved most"
-    block: Block = [_with_results((title, *change_phrases.CLASS_HEADINGS), lines, numbers=[1, 2, 3, 4])]
+    block: Block = [_with_results((title, *change_phrases.class_headings(sampled)), lines, numbers=[1, 2, 3, 4])]
     if not verbose and (more := sum(each.status == "fail" for each in column.classes) - _MOST_FAILED) > 0:
         block.append(Text(f"{count(more, 'more class fails', 'more classes fail')}.", "dim"))
     return block

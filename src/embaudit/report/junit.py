@@ -88,10 +88,11 @@ def _changes(report: Mapping[str, Any]) -> Iterator[Case]:
 
 
 def _classes(report: Mapping[str, Any]) -> Iterator[Case]:
-    for column in report["changed"]:
+    for column, read in zip(report["changed"], report["input"]["label_columns"], strict=True):
         tested = [each for each in report["classes"] if each["column"] == column["name"] and each["status"] != "info"]
         fallen = [
             f"{each['label']!r} fell from {number(each['baseline'])} to {number(each['value'])}"
+            + f", as estimated from {count(each['rows'], 'scored row')}" * read["sampled"]
             for each in tested
             if each["status"] == "fail"
         ]

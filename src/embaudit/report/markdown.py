@@ -98,19 +98,24 @@ def _audit(report: Mapping[str, Any]) -> Iterator[str]:
             if each["column"] == column["name"] and (each["lost"] or each["nn_agreement"] not in (None, 1))
         ]
         classes.sort(key=lambda each: (not each["lost"], each["nn_agreement"]))
-        lines = [
-            (
-                each["label"],
-                f"{each['rows']:,}",
-                number(each["nn_agreement"]),
-                each["confused_with"] or "",
-                percent(each["confused_share"]) if each["confused_share"] else "",
-            )
-            for each in classes[:_FEW]
-        ]
-        if lines and column["should_agree"]:
-            headings = f"Worst classes of {column['name']}", "Rows", "Agreement", "Confused with", "Share"
-            yield _table(headings, lines, numbers=(1, 2, 4))
+        if classes and column["should_agree"]:
+            yield _worst_classes(column["name"], classes[:_FEW], column["sampled"])
+
+
+def _worst_classes(name: str, classes: Iterable[Mapping[str, Any]], sampled: bool) -> str:
+    def line(each: Mapping[str, Any]) -> tuple[str, ...]:
+        partly, share = sampled and each["scored"] < each["rows"], each["confused_share"]
+        return (
+            each["label"],
+            f"{each['rows']:,}",
+            *[f"{each['scored']:,}"] * sampled,
+            phrases.marked(number(each["nn_agreement"]), partly),
+            each["confused_with"] or "",
+            phrases.marked(percent(share), partly) if share else "",
+        )
+
+    headings = f"Worst classes of {name}", "Rows", *["Scored"] * sampled, "Agreement", "Confused with", "Share"
+    return _table(headings, map(line, classes), numbers=(1, 2, 2 + sampled, 4 + sampled))
 
 
 def _gates(report: Mapping[str, Any], title: str) -> Iterator[str]:
@@ -130,13 +135,14 @@ def _comparison(report: Mapping[str, Any]) -> Iterator[str]:
     ]
     if lines:
         yield _table(change_phrases.CHANGE_HEADINGS, lines, numbers=(1, 2, 3))
-    for column in report["changed"]:
+    for column, read in zip(report["changed"], report["input"]["label_columns"], strict=True):
         classes = [_restored(ClassChange, each) for each in report["classes"] if each["column"] == column["name"]]
         moved = change_phrases.rows_moved(_restored(ColumnChange, {**column, "classes": (), "lost_rows": ()}))
         yield f"Column {escaped(repr(column['name']))}: {moved}" if report["changed"][1:] else moved
         if shown := change_phrases.moved_most(classes, _FEW, _MOST_LISTED):
-            lines = [(each.label, *change_phrases.class_cells(each)) for each in shown]
-            yield _table(("Classes that moved most", *change_phrases.CLASS_HEADINGS), lines, numbers=(1, 2, 3, 4))
+            lines = [(each.label, *change_phrases.class_cells(each, read["sampled"])) for each in shown]
+            headings = "Classes that moved most", *change_phrases.class_headings(read["sampled"])
+            yield _table(headings, lines, numbers=(1, 2, 3, 4))
     yield from _gates(own, "The candidate's own gates")
 
 

@@ -60,12 +60,27 @@ def file_name(path: str | None) -> str | None:
     return path and (os.path.basename(os.path.normpath(path)) if len(path) > 24 else path)
 
 
+def marked(shown: str, is_estimate: bool) -> str:
+    return "~" + shown if is_estimate and shown not in ("", "n/a") else shown
+
+
+def partly_scored(each: ClassResult, column: ColumnResult) -> bool:
+    """Whether the class's agreement and confusions are estimates."""
+    return column.sampled and each.scored < each.rows
+
+
+def distances_are_estimates(column: ColumnResult, report: Report) -> bool:
+    """Mean distances have a sample of their own, or none."""
+    own = (check for check in report.checks.values() if check.column == column.name)
+    return any(check.metric == "within_distance" and not check.measurement.exact for check in own)
+
+
 def check_cells(name: str, check: Check) -> tuple[str, ...]:
     """One line under `CHECK_HEADINGS`."""
     found, gate = check.measurement, check.gate or Gate()
     bounds = [bound for bound in (gate.minimum, gate.maximum) if bound is not None]
     nearest = min(bounds, key=lambda bound: abs(bound - (found.value or 0)), default=None)
-    value = ("" if found.exact else "~") + number(found.value, nearest if check.status == "fail" else None)
+    value = marked(number(found.value, nearest if check.status == "fail" else None), not found.exact)
     interval = " to ".join(map(number, found.interval or ()))
     chance = "" if found.chance is None else number(found.chance)
     return name, value, interval, chance, needs(gate), _RESULTS[check.status]

@@ -7,6 +7,7 @@ from rich.table import Table
 from rich.text import Text
 
 from embaudit.report import phrases
+from embaudit.report.phrases import marked
 from embaudit.report.terminal import (
     STYLES,
     Block,
@@ -46,9 +47,10 @@ def blocks(report: Report, verbose: bool, width: int) -> Iterator[Block]:
         finding.severity == "fail" and finding.code != "invalid_rows" for finding in report.findings
     )
     for prefix, column in zip(prefixes, agreeing, strict=True):
-        yield _classes(column, prefix, verbose, width)
+        rough = phrases.distances_are_estimates(column, report)
+        yield _classes(column, prefix, rough, verbose, width)
         if verbose:
-            yield _pairs(column, prefix)
+            yield _pairs(column, prefix, rough)
         if rows_matter and (verbose or len(agreeing) == 1):
             yield _suspects(column, prefix, verbose, width)
     if report.projection and report.projection.tested:
@@ -86,28 +88,32 @@ def _checks(report: Report, verbose: bool, width: int) -> Table:
     )
 
 
-def _classes(column: ColumnResult, prefix: str, verbose: bool, width: int) -> Block:
+def _classes(column: ColumnResult, prefix: str, rough_distances: bool, verbose: bool, width: int) -> Block:
     worst = phrases.worst_classes(column)
     if not verbose:
         worst = [each for each in worst if each.nn_agreement != 1 or each.lost][:_FEW]
-    headings = ["Rows", "Agrees", *(["Ratio", "Silh."] if verbose else [])]
+    headings = ["Rows", *["Scored"] * column.sampled, "Agrees", *(["Ratio", "Silh."] if verbose else [])]
     sides = [each.label for each in worst], [each.confused_with or "" for each in worst]
     wanted = [max((shortened(name, width).cell_len for name in side), default=0) for side in sides]
-    room, other_room = share_out(width - 8 * len(headings) - 7, wanted)
+    room, other_room = share_out(width - 8 * len(headings) - 7 - column.sampled, wanted)
     lines: list[list[str | Text]] = []
     for each in worst:
-        values = [each.nn_agreement, *([each.separation_ratio, each.silhouette] if verbose else [])]
-        share = f" {percent(each.confused_share)}" if each.confused_share else ""
+        partly = phrases.partly_scored(each, column)
+        cells = [f"{each.rows:,}", *[f"{each.scored:,}"] * column.sampled, marked(number(each.nn_agreement), partly)]
+        if verbose:
+            cells += [marked(number(value), rough_distances) for value in (each.separation_ratio, each.silhouette)]
+        share = f" {marked(percent(each.confused_share), partly)}" if each.confused_share else ""
         confused = shortened(each.confused_with or "", other_room) + share
-        lines.append([shortened(each.label, room), f"{each.rows:,}", *map(number, values), confused])
+        lines.append([shortened(each.label, room), *cells, confused])
     title = prefix + ("Classes, worst first" if verbose else "Worst classes")
     numbers = range(1, len(headings) + 1)
     return [grid([title, *headings, "Confused with"], lines, numbers, names=[0, len(headings) + 1])] if lines else []
 
 
-def _pairs(column: ColumnResult, prefix: str) -> Block:
+def _pairs(column: ColumnResult, prefix: str, rough: bool) -> Block:
     lines = [
-        [pair.label, pair.other, *map(number, (pair.within_distance, pair.across_distance, pair.ratio))]
+        [pair.label, pair.other]
+        + [marked(number(value), rough) for value in (pair.within_distance, pair.across_distance, pair.ratio)]
         for pair in column.worst_pairs[:10]
     ]
     headings = [prefix + "Worst pairs", "Against", "Within", "Across", "Ratio"]

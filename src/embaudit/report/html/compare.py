@@ -13,7 +13,10 @@ _LONGEST_NAME = 60
 
 
 def page(comparison: Comparison) -> str:
-    moves = [(column, _class_chart(column.classes)) for column in comparison.columns]
+    moves = [
+        (column, own.sampled, _class_chart(column.classes))
+        for column, own in zip(comparison.columns, comparison.candidate.columns, strict=True)
+    ]
     values = audit_values(comparison.candidate)
     return fill("compare.html", comparison=comparison, change_phrases=change_phrases, moves=moves, **values)
 
