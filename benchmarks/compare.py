@@ -1,14 +1,15 @@
 """What `compare` costs against one `check`, whole process. The aim is at most 2.1x, and 1.2x with a saved baseline.
 
-python benchmarks/compare.py
+python benchmarks/compare.py [WORD...]      runs the cases whose titles hold a word
 """
 
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 
 import dumps
-from harness import embaudit, race, run
+from harness import embaudit, race, run, run_cases
 
 CASES = {
     "Banking77 test, 3,080 x 384": partial(dumps.banking, "test_minilm"),
@@ -24,7 +25,8 @@ def next_checkpoint(dump: dumps.Dump) -> tuple[np.ndarray, np.ndarray]:
     return (vectors + 0.1 * vectors.std(axis=0) * noise).astype(vectors.dtype), np.load(dump.labels)
 
 
-def measure(title: str, old: dumps.Dump) -> None:
+def measure(make: Callable[[], dumps.Dump], title: str) -> None:
+    old = make()
     new = dumps.kept(f"{old.vectors.stem}_next", partial(next_checkpoint, old))
     saved, options = old.vectors.with_suffix(".rows.parquet"), ("-l", old.labels, "--no-config")
     run(embaudit("check", old.vectors, *options, "--rows", saved))
@@ -38,13 +40,5 @@ def measure(title: str, old: dumps.Dump) -> None:
     print(f"    {vectors / check:.2f}x one check, {rows / check:.2f}x with a saved baseline of {size:.0%} the size")
 
 
-def main() -> None:
-    for title, make in CASES.items():
-        try:
-            measure(title, make())
-        except dumps.Missing as missing:
-            print(f"{title}: skipped; {missing}")
-
-
 if __name__ == "__main__":
-    main()
+    run_cases({title: partial(measure, make) for title, make in CASES.items()})

@@ -5,12 +5,14 @@ python benchmarks/projection.py [banking] [fashion] [--alone]      --alone leave
 
 import sys
 import tempfile
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 import dumps
-from harness import call, embaudit, race, run
+from harness import call, embaudit, race, run, run_cases
 
 SETS = {"banking": dumps.banking, "fashion": dumps.fashion}
 METRIC = "cosine"  # embaudit's default
@@ -33,13 +35,13 @@ def nearest(space: np.ndarray, metric: str) -> list[set[int]]:
     return [set([other for other in near if other != row][:K]) for row, near in zip(rows, found, strict=True)]
 
 
-def measure(name: str, alone: bool, folder: Path) -> None:
+def measure(alone: bool, folder: Path, make: Callable[[], dumps.Dump], title: str) -> None:
     import pyarrow.parquet as pq
 
-    dump = SETS[name]()
+    dump = make()
     ours = embaudit("check", dump.vectors, "-l", dump.labels, "--project", "umap")
     peers = {} if alone else {"umap-learn": call(umap_learn, dump.vectors, folder / "umap-learn.npy")}
-    race(f"UMAP of {name}", {"embaudit": ours} | peers)
+    race(title, {"embaudit": ours} | peers)
 
     run([*ours, "--rows", folder / "rows.parquet"])  # the same seed draws the same picture
     table = pq.read_table(folder / "rows.parquet").sort_by("row")
@@ -51,14 +53,8 @@ def measure(name: str, alone: bool, folder: Path) -> None:
         print(f"  {contender} keeps {kept / K:.3f} of {K} neighbours", flush=True)
 
 
-def main(*arguments: str) -> None:
-    for name in [name for name in SETS if name in arguments] or SETS:
-        try:
-            with tempfile.TemporaryDirectory() as folder:
-                measure(name, "--alone" in arguments, Path(folder))
-        except dumps.Missing as missing:
-            print(f"UMAP of {name} skipped: {missing}")
-
-
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    words = [word for word in sys.argv[1:] if word != "--alone"]
+    with tempfile.TemporaryDirectory() as folder:
+        case = partial(measure, "--alone" in sys.argv, Path(folder))
+        run_cases({f"UMAP of {name}": partial(case, make) for name, make in SETS.items()}, words)

@@ -1,6 +1,5 @@
 """A batch as a person reads it in a terminal: a line for each dump, then the trend and what went wrong."""
 
-import io
 from collections.abc import Iterator, Sequence
 
 from rich.cells import cell_len
@@ -10,16 +9,14 @@ from rich.text import Text
 
 from embaudit.batching.result import Batch
 from embaudit.report import batch_phrases
-from embaudit.report.terminal import STYLES, Block, findings_list, grid, make_console, plain, show, verdict_line
+from embaudit.report.terminal import STYLES, Block, findings_list, grid, plain, verdict_line, written
 
 _MOST_REASONS = 10
 _ROOM_FOR_NAMES = 40
 
 
 def as_text(batch: Batch, verbose: bool = False, width: int = 80) -> str:
-    text = io.StringIO()
-    show(make_console(text, width), blocks(batch, verbose, width))
-    return text.getvalue()
+    return written(blocks(batch, verbose, width), width)
 
 
 def blocks(batch: Batch, verbose: bool, width: int) -> Iterator[Block]:

@@ -1,6 +1,5 @@
 """A comparison as a person reads it in a terminal: one screen, or everything with `verbose`."""
 
-import io
 from collections.abc import Iterator, Sequence
 
 from rich.table import Table
@@ -9,17 +8,7 @@ from rich.text import Text
 from embaudit.comparison.result import ColumnChange, Comparison
 from embaudit.report import change_phrases, phrases, table
 from embaudit.report.change_phrases import RESULTS
-from embaudit.report.terminal import (
-    STYLES,
-    Block,
-    findings_list,
-    grid,
-    make_console,
-    plain,
-    shortened,
-    show,
-    verdict_line,
-)
+from embaudit.report.terminal import STYLES, Block, findings_list, grid, plain, shortened, verdict_line, written
 from embaudit.wording import count
 
 _FEW, _MOST_FAILED = 3, 6
@@ -27,9 +16,7 @@ _STYLE_OF = {word: STYLES[status] for status, word in RESULTS.items()}
 
 
 def as_text(comparison: Comparison, verbose: bool = False, width: int = 80) -> str:
-    text = io.StringIO()
-    show(make_console(text, width), blocks(comparison, verbose, width))
-    return text.getvalue()
+    return written(blocks(comparison, verbose, width), width)
 
 
 def blocks(comparison: Comparison, verbose: bool, width: int) -> Iterator[Block]:

@@ -7,7 +7,7 @@ from typing import Any
 
 import embaudit
 from embaudit.batching.result import Batch
-from embaudit.comparison.result import Change, Comparison
+from embaudit.comparison.result import Change, ColumnChange, Comparison
 from embaudit.model import Check, Gate, Measurement
 from embaudit.result import ColumnResult, Report, SetSummary
 
@@ -22,16 +22,8 @@ def render(report: Report | Comparison | Batch, path: str) -> str:
 def to_dict(report: Report) -> dict[str, Any]:
     columns, settings, config = report.columns, report.settings, report.settings.config_file
 
-    def listed(field: str) -> list[dict[str, Any]]:
-        return [vars(each) | {"column": column.name} for column in columns for each in getattr(column, field)]
-
     return {
-        "schema": SCHEMA,
-        "embaudit": embaudit.__version__,
-        "kind": "check",
-        "verdict": report.verdict,
-        "passed": report.passed,
-        "reason": report.reason,
+        **_heading("check", report),
         "input": _set(report.data)
         | {
             "classes": len(columns[0].classes) if columns else 0,
@@ -53,12 +45,21 @@ def to_dict(report: Report) -> dict[str, Any]:
             "threads": report.threads,
         },
         "metrics": {name: check_to_dict(check) for name, check in report.checks.items()},
-        "classes": listed("classes"),
-        "worst_pairs": listed("worst_pairs"),
-        "suspects": listed("suspects"),
+        "classes": _listed(columns, "classes"),
+        "worst_pairs": _listed(columns, "worst_pairs"),
+        "suspects": _listed(columns, "suspects"),
         "findings": [asdict(finding) for finding in report.findings],
         "projection": report.projection and report.projection.to_dict(),
     }
+
+
+def _heading(kind: str, result: Report | Comparison | Batch) -> dict[str, Any]:
+    outcome = {"verdict": result.verdict, "passed": result.passed, "reason": result.reason}
+    return {"schema": SCHEMA, "embaudit": embaudit.__version__, "kind": kind, **outcome}
+
+
+def _listed(columns: Sequence[ColumnResult | ColumnChange], field: str) -> list[dict[str, Any]]:
+    return [vars(each) | {"column": column.name} for column in columns for each in getattr(column, field)]
 
 
 def check_to_dict(check: Check) -> dict[str, Any]:
@@ -84,16 +85,8 @@ def check_from_dict(entry: dict[str, Any]) -> Check:
 def comparison_to_dict(comparison: Comparison) -> dict[str, Any]:
     own, columns = to_dict(comparison.candidate), comparison.columns
 
-    def listed(field: str) -> list[dict[str, Any]]:
-        return [vars(each) | {"column": column.name} for column in columns for each in getattr(column, field)]
-
     return {
-        "schema": SCHEMA,
-        "embaudit": embaudit.__version__,
-        "kind": "compare",
-        "verdict": comparison.verdict,
-        "passed": comparison.passed,
-        "reason": comparison.reason,
+        **_heading("compare", comparison),
         "input": own["input"],
         "baseline": _set(comparison.baseline) | {"rows_file": comparison.baseline_file},
         "paired_by": comparison.paired_by,
@@ -105,8 +98,8 @@ def comparison_to_dict(comparison: Comparison) -> dict[str, Any]:
             {name: value for name, value in vars(column).items() if name not in ("classes", "lost_rows")}
             for column in columns
         ],
-        "classes": listed("classes"),
-        "lost_rows": listed("lost_rows"),
+        "classes": _listed(columns, "classes"),
+        "lost_rows": _listed(columns, "lost_rows"),
         "findings": [*map(asdict, comparison.findings), *own["findings"]],
         "candidate": own,
     }
@@ -129,12 +122,7 @@ def change_from_dict(entry: dict[str, Any]) -> Change:
 def batch_to_dict(batch: Batch) -> dict[str, Any]:
     best = batch.best
     return {
-        "schema": SCHEMA,
-        "embaudit": embaudit.__version__,
-        "kind": "batch",
-        "verdict": batch.verdict,
-        "passed": batch.passed,
-        "reason": batch.reason,
+        **_heading("batch", batch),
         "baseline": batch.baseline,
         "best_by": batch.best_by,
         "best": None if best is None else best.path,

@@ -1,6 +1,5 @@
 """The audit as a person reads it in a terminal: one screen, or everything with `verbose`."""
 
-import io
 from collections.abc import Iterator
 
 from rich.table import Table
@@ -13,12 +12,11 @@ from embaudit.report.terminal import (
     Block,
     findings_list,
     grid,
-    make_console,
     plain,
     share_out,
     shortened,
-    show,
     verdict_line,
+    written,
 )
 from embaudit.result import ColumnResult, Report
 from embaudit.wording import count, number, percent
@@ -28,9 +26,7 @@ _READABLE_TEXT = 50  # columns
 
 
 def as_text(report: Report, verbose: bool = False, width: int = 80) -> str:
-    text = io.StringIO()
-    show(make_console(text, width), blocks(report, verbose, width))
-    return text.getvalue()
+    return written(blocks(report, verbose, width), width)
 
 
 def blocks(report: Report, verbose: bool, width: int) -> Iterator[Block]:

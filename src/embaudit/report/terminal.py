@@ -1,5 +1,6 @@
 """The pieces of any table in a terminal. Text goes in as `Text`, so none of it is read as markup."""
 
+import io
 from collections.abc import Collection, Iterable, Sequence
 from typing import IO
 
@@ -18,6 +19,12 @@ STYLES = {"pass": "bold green", "warn": "bold yellow", "fail": "bold red", "inco
 
 def make_console(file: IO[str], width: int | None = None) -> Console:
     return Console(file=file, width=width, markup=False, emoji=False, highlight=False)
+
+
+def written(blocks: Iterable[Block], width: int) -> str:
+    text = io.StringIO()
+    show(make_console(text, width), blocks)
+    return text.getvalue()
 
 
 def plain(text: str, style: str = "") -> Text:
