@@ -57,6 +57,7 @@ def test_pca_has_ticks_in_the_units_of_the_data():
 def test_a_sweep_has_a_panel_for_each_setting():
     texts, ticks = parsed(embaudit.audit(NOISE, np.arange(60) // 2, sweep=True))
     assert sum(text.endswith("% kept") for text in texts) == 9
+    assert texts.count("island 0") == texts.count("0") == 1  # the island, and the class
     assert ticks == 0
 
 

@@ -11,6 +11,7 @@ from rich.cells import cell_len
 from rich.console import Console
 
 import embaudit
+from embaudit.report import html
 from embaudit.report.map_marks import Coloring, Frame
 from embaudit.report.scatter import Scatter
 from embaudit.report.table import as_text
@@ -59,7 +60,10 @@ def test_a_sweep_says_where_each_island_persists():
     report = embaudit.audit(vectors, np.array(["small", "big"])[blob], metric="euclidean", sweep=True)
     text = " ".join(str(report).split())
     assert text.count("% kept") == 9
-    assert f"0 140 rows, top class big; gap confirmed. Persists {report.projection.sweep.persistence[0]}." in text
+    assert (
+        f"island 0 140 rows, top class big; gap confirmed. Persists {report.projection.sweep.persistence[0]}." in text
+    )
+    assert ">island 1</td>" in html.render(report, "map.html")
 
 
 def test_suspects_keep_their_whole_class_names_at_80_columns():

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from embaudit.projection import Projection
+from embaudit.report.map_phrases import island_name
 
 UNLABELLED = "#b8bcc4"
 TRUST_COLORS = ("#c2362b", "#f0a03c", "#58a9c9", "#1d4f91")  # from no neighbour kept to all of them
@@ -65,7 +66,7 @@ class Coloring:
     @classmethod
     def of(cls, picture: Projection) -> "Coloring":
         if picture.labels is None:
-            names = [f"island {at}" for at in range(len(picture.islands))]
+            names = [island_name(at) for at in range(len(picture.islands))]
             return cls("island", picture.island_of, names, [*palette(len(names)), UNLABELLED])
         codes = picture.labels.codes
         present = np.unique(codes[codes >= 0])

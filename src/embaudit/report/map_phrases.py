@@ -13,6 +13,11 @@ _SETTINGS = {"neighbors": "{:g} neighbours", "min_dist": "min-dist {:g}", "perpl
 PERSISTENCE_HEADINGS = ("Island", "Rows", "Top class", "Gap", "Persists")
 
 
+def island_name(island: int) -> str:
+    """Never the bare number, which would read as a class."""
+    return f"island {island}"
+
+
 def title(picture: Projection) -> str:
     rows = count(picture.valid_rows, "row")
     rows = f"a random {len(picture.rows):,} of {rows}" if picture.sampled else rows
@@ -64,7 +69,7 @@ def persistence_lines(picture: Projection) -> Iterator[tuple[str, ...]]:
     """Lines under `PERSISTENCE_HEADINGS`, the largest island first."""
     persistence = picture.sweep.persistence if picture.sweep else ()
     for at, (island, gap, where) in enumerate(zip(picture.islands, gap_words(picture), persistence, strict=False)):
-        yield str(at), f"{island.rows:,}", _commonest_class(picture, at), gap, where
+        yield island_name(at), f"{island.rows:,}", _commonest_class(picture, at), gap, where
 
 
 def _commonest_class(picture: Projection, island: int) -> str:

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 _INK, _RULE = "#30343b", "#c9cdd4"
 _MOST_IN_A_LEGEND = 20
 _MOST_NAMED = 60
-_MOST_NUMBERED = 10
+_MOST_ISLANDS_NAMED = 10
 _NAME_OFFSETS = (0.022, -0.022, 0.034, -0.034)  # above or below its class, whichever hides fewer points
 _MOST_VECTOR_POINTS = 5_000  # more would make an SVG slow to open, so the points become an image inside it
 STYLE = {
@@ -99,7 +99,7 @@ def _by_class(part: "SubFigure", picture: Projection, frame: Frame, coloring: Co
     if picture.method == "pca":
         _component_axes(axes, frame)
     if picture.sweep:
-        _number_islands(axes, picture, frame)
+        _name_islands(axes, picture, frame)
     if len(coloring.names) > _MOST_IN_A_LEGEND:
         if picture.labels:
             _name_classes(axes, frame, coloring)
@@ -130,12 +130,12 @@ def _name_classes(axes: "Axes", frame: Frame, coloring: Coloring) -> None:
             axes.annotate(name, anchor, (x, y), arrowprops=leader, ha="center", va="center", size=6.5, bbox=backing)
 
 
-def _number_islands(axes: "Axes", picture: Projection, frame: Frame) -> None:
-    """The numbers by which the sweep's table knows them."""
-    disc = {"boxstyle": "circle,pad=0.2", "facecolor": "#ffffffdd", "edgecolor": _INK, "linewidth": 0.5}
-    for island in range(min(len(picture.islands), _MOST_NUMBERED)):
+def _name_islands(axes: "Axes", picture: Projection, frame: Frame) -> None:
+    """The names by which the sweep's table knows them."""
+    badge = {"boxstyle": "round,pad=0.25", "facecolor": "#ffffffdd", "edgecolor": _INK, "linewidth": 0.5}
+    for island in range(min(len(picture.islands), _MOST_ISLANDS_NAMED)):
         middle = np.median(frame.points[picture.island_of == island], axis=0)
-        axes.annotate(str(island), tuple(middle), ha="center", va="center", size=7, bbox=disc)
+        axes.annotate(map_phrases.island_name(island), tuple(middle), ha="center", va="center", size=6.5, bbox=badge)
 
 
 def _component_axes(axes: "Axes", frame: Frame) -> None:

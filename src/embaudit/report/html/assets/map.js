@@ -144,7 +144,7 @@
       nameOf(codes[point]),
       data.texts?.[point],
       `${keyOf(point)}: ${kept[point]} of ${data.k} neighbours kept`,
-      data.gaps.length > 1 && `Island ${islands[point]}: gap ${data.gaps[islands[point]]}`,
+      data.gaps.length > 1 && `In island ${islands[point]}: gap ${data.gaps[islands[point]]}`,
     ];
     return lines.filter(Boolean).map((line) => element("p", line));
   }
