@@ -65,7 +65,7 @@ def test_pass_fail_and_inconclusive():
     assert compare(much, old, labels).passed
 
 
-@pytest.mark.parametrize("settings", [{"max_drop": {"silhouette": 9}}, {"no_gate": ["nn_agreement"]}])
+@pytest.mark.parametrize("settings", [{"max_drop": {"silhouette": 1}}, {"no_gate": ["nn_agreement"]}])
 def test_the_default_allowance_stays(settings):
     old, labels = blobs(200, spread=0.3)
     assert compare(old, spoiled(old, np.arange(40)), labels, **settings).changes["nn_agreement"].status == "fail"
