@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from embaudit.compute.ranking import rank
+from embaudit.compute.ranking import Ranking, rank_in_blocks
 from embaudit.compute.resources import Progress, Resources
 from embaudit.compute.sweep import Side
 from embaudit.compute.tree import Tree
@@ -44,9 +44,16 @@ def neighbors(
         indices, squares = Tree(points).own_neighbors(shape[1], space.resources)
         return Neighbors(indices, points.in_metric(squares))
     found = Neighbors(np.full(shape, -1), np.full(shape, np.inf))
+
+    def store(block: Ranking) -> None:
+        squares = space.pool.points.squares_to_each(block.indices, points.subset(block.queries))
+        distances = np.where(block.indices < 0, np.inf, points.in_metric(squares))
+        distances = np.take_along_axis(distances, np.where(block.indices < 0, -1, block.tie_start), axis=1)
+        found.distances[points.rows[block.queries]] = np.maximum.accumulate(distances, axis=1)
+        found.indices[points.rows[block.queries]] = pool_rows[block.indices]
+
+    pool_rows = np.append(space.pool.points.rows, -1)
     if shape[1]:
-        sides = space.sides(np.arange(len(space.rows)), np.arange(len(space.pool)))
-        ranking = rank(*sides, shape[1], space.resources, accuracy=0.0)
-        found.indices[space.rows.points.rows] = np.append(space.pool.points.rows, -1)[ranking.indices]
-        found.distances[space.rows.points.rows] = ranking.distances
+        sides = space.sides(np.arange(len(rows)), np.arange(len(space.pool)))
+        list(rank_in_blocks(*sides, shape[1], space.resources, store))
     return found

@@ -198,6 +198,16 @@ def test_row_order_class_names_and_resources_change_nothing(kind, metric):
     assert second.verdict == first.verdict
 
 
+@pytest.mark.parametrize("metric", METRICS)
+@pytest.mark.parametrize("kind", AWKWARD)
+def test_neighbors_distances_on_awkward_data_with_groups(kind, metric):
+    vectors, groups = awkward(kind, rows=60), np.maximum(np.arange(60), 55)
+    apart = np.where(groups[:, None] == groups, np.inf, distances(vectors, vectors, metric))
+    found = embaudit.neighbors(vectors, 7, metric, groups=groups)
+    np.testing.assert_allclose(found.distances, np.sort(apart)[:, :7], rtol=1e-8, atol=1e-29 * (metric == "cosine"))
+    assert np.array_equal(found.indices < 0, np.isinf(found.distances))
+
+
 def test_classes_and_pairs():
     vectors = np.array([[0.0], [1], [2], [3.5], [4], [5], [20], [21], [23]])
     report = embaudit.audit(vectors, list("aaabbbccc"), metric="euclidean").to_dict()

@@ -58,10 +58,24 @@ class Points:
     def squares_to(self, index: np.ndarray, others: np.ndarray, other_index: np.ndarray) -> np.ndarray:
         """Squared distances between pairs, from their differences, so that nothing cancels."""
         squares = np.empty(len(index))
-        for part in spans(len(index), _CACHED_VALUES // 2 // self.dims):
+        for part in spans(len(index), _CACHED_VALUES // self.dims):
             differences = self.take(index[part])
             differences -= others[other_index[part]]
             squares[part] = squared_lengths(differences)
+        return squares
+
+    def squares_to_each(self, index: np.ndarray, others: "Points") -> np.ndarray:
+        """From each of the others to the points in its line of `index`, good to 12 digits and quicker than pairs."""
+        coordinates, rows, products = others.take(slice(None)), self.rows[index], np.empty(index.shape)
+        with np.errstate(over="ignore", invalid="ignore"):
+            for part in spans(len(index), 2 * _CACHED_VALUES // (index.shape[1] * self.dims)):
+                np.matmul(
+                    self.values[rows[part]].astype(np.float64), coordinates[part, :, None], products[part, :, None]
+                )
+            lengths = squared_lengths(coordinates)[:, None] + self.lengths[rows] ** 2
+            squares = lengths - 2 * self.factors[rows] * products
+        cancelled = np.nonzero(~np.isfinite(squares) | (squares < 1e-3 * lengths) | (self.peaks[rows] < 1e-280))
+        squares[cancelled] = self.squares_to(index[cancelled], coordinates, cancelled[0])
         return squares
 
     def in_metric(self, squares: np.ndarray) -> np.ndarray:

@@ -14,6 +14,7 @@ from embaudit.compute.sweep import Side, Sweep
 # Operations, for each core, that float32 gets through in the time it takes to start on torch.
 _WORTH_IMPORTING_TORCH, _WORTH_PROBING = 2e11, 5e9
 _MOST_INT8_DIMS = 16_384  # beyond this a product could overflow int32
+_TOO_FEW_TO_ROUND = 16  # dimensions; selecting then costs more than multiplying
 _PROBE_DIMS = 384
 
 
@@ -27,7 +28,8 @@ def choose_precision(
     if k * dims > 200_000:  # so many neighbours lie too close together for float32 to put in order
         return FLOAT64
     worth = _WORTH_PROBING if "torch" in sys.modules else _WORTH_IMPORTING_TORCH
-    if resources.device == "mps" or (resources.device == "cpu" and 2 * dims * pairs < worth * resources.threads):
+    small = resources.device == "cpu" and 2 * dims * pairs < worth * resources.threads
+    if small or resources.device == "mps" or dims <= _TOO_FEW_TO_ROUND:
         return FLOAT32
 
     def seconds(backend: Backend) -> float:
