@@ -87,7 +87,8 @@ def test_a_baseline_is_searched_once_and_gives_what_compare_gives(run, monkeypat
         ("-l y.npy --rows rows.parquet", "{name}"),
         ("-l y.npy --out y.npy", "cannot be written"),
         ("-l y.npy --summary run/all.csv", "input folder"),
-        ("-l y.npy --summary y.npy", "overwrite"),
+        ("-l y.npy --summary y.npy", "format"),
+        ("-l y.npy --json y.npy", "overwrite"),
         ("-l y.npy --json run/{name}", "input folder"),
     ],
 )
