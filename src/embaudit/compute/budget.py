@@ -25,7 +25,7 @@ class Job:
     def held(self) -> int:
         """Bytes that last for the whole audit, with factors a little above those measured."""
         columns = max(len(self.classes), 1)
-        by_row = 170 + 190 * columns + 110 * self.has_text_ids
+        by_row = 130 + 160 * columns + 110 * self.has_text_ids
         by_query = (1100 + 75 * self.depth) * columns
         by_class = 1500 + 48 * self.dims
         health = min(self.rows, 2048, 2**23 // self.dims + 256) * (8 * self.dims + 16_000)
@@ -47,4 +47,4 @@ def working_share(resources: Resources, job: Job) -> Resources:
         spare -= _TORCH
     elif resources.device == "cpu":
         resources = replace(resources, precision=resources.precision or "float32")
-    return replace(resources, memory=spare, threads=min(resources.threads, max(spare // (2 * _WORKER), 1)))
+    return replace(resources, memory=spare, threads=min(resources.threads, max(spare // (3 * _WORKER // 2), 1)))
