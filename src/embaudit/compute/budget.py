@@ -46,5 +46,5 @@ def working_share(resources: Resources, job: Job) -> Resources:
     if spare > _TORCH + 2 * _WORKER:
         spare -= _TORCH
     elif resources.device == "cpu":
-        resources = replace(resources, precision=resources.precision or "float32")
+        resources = replace(resources, without_torch=True)
     return replace(resources, memory=spare, threads=min(resources.threads, max(spare // (3 * _WORKER // 2), 1)))

@@ -30,6 +30,7 @@ class Resources:
     memory: int = 2**32
     progress: Progress | None = None
     team: Team = ALONE
+    without_torch: bool = False  # there is no memory to spare for it
     tile: int | None = None
     precision: str | None = None
     on_tensors: bool = False  # run the GPU code on CPU tensors

@@ -78,9 +78,8 @@ class Search:
         centre = points.centre()
         budget = resources.memory // 2 // _BYTES_PER_PAIR
         usual = 4 * self.k + 64
-        at_once = max(
-            1, min(budget // usual, resources.memory // 4 // (points.dims * self._code_bytes()), 2**25 // self.k)
-        )
+        code_bytes = points.dims * (4 if resources.without_torch else 2)
+        at_once = max(1, min(budget // usual, resources.memory // 4 // code_bytes, 2**25 // self.k))
         tile_rows, layout = self._tile_rows(), None
         if asked is self.gallery and len(pending) == len(asked) <= at_once:
             layout = Layout(points, centre, tile_rows, resources)
@@ -120,9 +119,6 @@ class Search:
             if not len(pending):
                 return
         raise AssertionError(f"The search left {len(pending)} rows unsettled.")
-
-    def _code_bytes(self) -> int:
-        return 4 if self.resources.precision == "float32" else 2
 
     def _tile_rows(self) -> int:
         resources = self.resources

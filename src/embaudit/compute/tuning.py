@@ -29,7 +29,7 @@ def choose_precision(
         return FLOAT64
     worth = _WORTH_PROBING if "torch" in sys.modules else _WORTH_IMPORTING_TORCH
     small = resources.device == "cpu" and 2 * dims * pairs < worth * resources.threads
-    if small or resources.device == "mps" or dims <= _TOO_FEW_TO_ROUND:
+    if small or resources.without_torch or resources.device == "mps" or dims <= _TOO_FEW_TO_ROUND:
         return FLOAT32
 
     def seconds(backend: Backend) -> float:
