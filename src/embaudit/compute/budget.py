@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass, replace
 
+from embaudit.compute.moments import bytes_needed
 from embaudit.compute.resources import Resources
 from embaudit.errors import InputError
 
 KEPT_IN_MEMORY = 8  # vectors stay on the heap if they are within the budget divided by this
 _MB = 10**6
-_PROGRAM, _TORCH, _WORKER = 100 * _MB, 170 * _MB, 70 * _MB
+_PROGRAM, _TORCH, _WORKER = 55 * _MB, 170 * _MB, 70 * _MB
 
 
 @dataclass(frozen=True)
@@ -26,18 +27,22 @@ class Job:
         """Bytes that last for the whole audit, with factors a little above those measured."""
         columns = max(len(self.classes), 1)
         by_row = 130 + 160 * columns + 110 * self.has_text_ids
-        by_query = (1100 + 75 * self.depth) * columns
+        by_query = (900 + 95 * self.depth) * columns
         by_class = 1500 + 48 * self.dims
-        health = min(self.rows, 2048, 2**23 // self.dims + 256) * (8 * self.dims + 16_000)
-        return _PROGRAM + self.rows * by_row + self.queries * by_query + sum(self.classes) * by_class + health
+        by_rows = self.rows * by_row + self.queries * by_query
+        return _PROGRAM + by_rows + sum(self.classes) * by_class + bytes_needed(self.rows, self.dims)
+
+    @property
+    def least_work_space(self) -> int:
+        return min(_WORKER, 20 * _MB + self.rows * (2000 + 8 * self.dims))
 
 
 def working_share(resources: Resources, job: Job) -> Resources:
     """`memory` of the result is what is left to work in. A small share means fewer threads, and no torch."""
-    least = job.held + _WORKER
+    least = job.held + job.least_work_space
     spare = resources.memory - job.held
     spare -= job.stored_bytes * (job.stored_bytes <= resources.memory // KEPT_IN_MEMORY)
-    if spare < _WORKER:
+    if spare < job.least_work_space:
         least += job.stored_bytes * (job.stored_bytes <= (least + job.stored_bytes) // (KEPT_IN_MEMORY - 1))
         raise InputError(
             f"{job.name} needs --memory {-(-least // (10 * _MB)) * 10}MB or more, and the budget is "

@@ -23,7 +23,7 @@ class Moments:
 
 def moments(points: Points, resources: Resources, seed: int) -> Moments:
     count, origin, first = len(points), points.centre(), points.values[points.rows[0]]
-    whole = points.dims <= min(count, _MOST_DIMS) and count * points.dims**2 <= _AFFORDABLE
+    whole = _takes_covariance(count, points.dims)
     # float32 products of very small offsets would underflow.
     spread = np.abs(points.sample(63) - origin).max()
     zoom = 1 / spread if 1e-12 < spread < 1e-6 else 1.0
@@ -62,6 +62,19 @@ def moments(points: Points, resources: Resources, seed: int) -> Moments:
     return Moments(lengths, np.flatnonzero(~varied), cosine, rank if varied.any() else 0.0, error)
 
 
+def bytes_needed(rows: int, dims: int) -> int:
+    sampled = _sample_size(rows, dims)
+    return 32 * dims**2 if _takes_covariance(rows, dims) else sampled * (12 * dims + 16 * sampled)
+
+
+def _takes_covariance(rows: int, dims: int) -> bool:
+    return dims <= min(rows, _MOST_DIMS) and rows * dims**2 <= _AFFORDABLE
+
+
+def _sample_size(rows: int, dims: int) -> int:
+    return min(rows, max(256, min(_SAMPLED_ROWS, 2**23 // dims)))
+
+
 def _participation(scatter: np.ndarray) -> float:
     trace = np.trace(scatter)
     return float(1 / np.square(scatter / trace).sum()) if trace > 0 else 0.0
@@ -70,8 +83,7 @@ def _participation(scatter: np.ndarray) -> float:
 def _rank_from_rows(points: Points, mean: np.ndarray, seed: int) -> tuple[float, float | None]:
     """The same from the rows' products with each other, which have the same eigenvalues."""
     count = len(points)
-    most = max(256, min(_SAMPLED_ROWS, 2**23 // points.dims))
-    rows = points.take(np.sort(np.random.default_rng(seed).choice(count, min(count, most), replace=False)))
+    rows = points.take(np.sort(np.random.default_rng(seed).choice(count, _sample_size(count, points.dims), replace=False)))
     rows -= mean
     gram = rows @ rows.T
     if len(rows) == count or not gram.any():
