@@ -157,3 +157,10 @@ def test_metrics_command(run):
 
 def test_the_manual_page_is_current():
     assert (ROOT / "docs/metrics.md").read_text() == manual_page(), "run `make docs`"
+
+
+def test_the_readme_shows_the_demo_as_it_is(run, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    demo = next(line for line in Path("Makefile").read_text().splitlines() if "embaudit check" in line)
+    shown = run(demo.partition("embaudit ")[2]).stdout
+    assert shown.partition("\n")[2] in Path("README.md").read_text()  # the first line counts this machine's threads
