@@ -8,6 +8,7 @@ from embaudit.compute.precision import Precision
 from embaudit.compute.runs import ranges
 
 MOST_ROWS = 2**16  # so that rows sort by radix
+_MOST_PARTS = 128  # small arrays that live long keep the heap around them from being reused
 
 
 class Shortlist:
@@ -44,7 +45,7 @@ class Shortlist:
             self._parts.append((rows, others[near], low, slack))
             self._better.append((rows[better], called_for[better]))
             self._held, self._waiting = self._held + len(near), self._waiting + len(better)
-            if self._held > self._prune_at:
+            if self._held > self._prune_at or len(self._parts) > _MOST_PARTS:
                 self._prune()
             elif self._waiting > self._best.size / 5:
                 self._tighten()

@@ -1,9 +1,11 @@
 """Single-threaded workers, which over many tiles beat threads inside one product."""
 
+import ctypes
 import sys
 import threading
+import time
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import cache
@@ -14,6 +16,8 @@ from threadpoolctl import ThreadpoolController
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
+
+_TRIM_EVERY = 3.0  # seconds
 
 
 def in_order(work: Callable[[Job], Result], jobs: Sequence[Job], threads: int) -> Iterator[Result]:
@@ -29,14 +33,24 @@ def in_order(work: Callable[[Job], Result], jobs: Sequence[Job], threads: int) -
     np.empty(2**25 - 2**20, np.uint8)
     with workers(threads) as pool:
         if min(threads, len(jobs)) <= 1:
-            yield from map(run, jobs)
+            yield from _trimming(map(run, jobs))
             return
         ahead = 2 * threads
         waiting = deque(pool.submit(run, job) for job in jobs[:ahead])
-        for done in range(len(jobs)):
+        for done in _trimming(range(len(jobs))):
             result = waiting.popleft().result()
             waiting.extend(pool.submit(run, job) for job in jobs[done + ahead : done + ahead + 1])
             yield result
+
+
+def _trimming(items: Iterable[Result]) -> Iterator[Result]:
+    """Over a long step glibc's heap fills with holes, which count against the budget until they are given back."""
+    due = time.monotonic() + _TRIM_EVERY
+    for item in items:
+        yield item
+        if time.monotonic() > due and sys.platform == "linux":
+            getattr(ctypes.CDLL(None), "malloc_trim", int)(0)
+            due = time.monotonic() + _TRIM_EVERY
 
 
 @contextmanager
