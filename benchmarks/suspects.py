@@ -23,7 +23,7 @@ def by_cleanlab_neighbors(vectors, labels):
     """What cleanlab does when it is given vectors alone."""
     from cleanlab import Datalab
 
-    lab = Datalab({"label": np.load(labels)}, "label", verbosity=0)
+    lab = Datalab({"label": np.load(labels)}, label_name="label", verbosity=0)
     lab.find_issues(features=np.load(vectors).astype(np.float32), issue_types={"label": {}})
     return {"doubt": (-lab.get_issues("label")["label_score"]).tolist()}
 

@@ -26,7 +26,7 @@ class Job:
     def held(self) -> int:
         """Bytes that last for the whole audit, with factors a little above those measured."""
         columns = max(len(self.classes), 1)
-        by_row = 130 + 160 * columns + 110 * self.has_text_ids
+        by_row = 150 + 160 * columns + 110 * self.has_text_ids
         by_query = (900 + 95 * self.depth) * columns
         by_class = 1500 + 48 * self.dims
         by_rows = self.rows * by_row + self.queries * by_query
