@@ -83,7 +83,9 @@ def _participation(scatter: np.ndarray) -> float:
 def _rank_from_rows(points: Points, mean: np.ndarray, seed: int) -> tuple[float, float | None]:
     """The same from the rows' products with each other, which have the same eigenvalues."""
     count = len(points)
-    rows = points.take(np.sort(np.random.default_rng(seed).choice(count, _sample_size(count, points.dims), replace=False)))
+    rows = points.take(
+        np.sort(np.random.default_rng(seed).choice(count, _sample_size(count, points.dims), replace=False))
+    )
     rows -= mean
     gram = rows @ rows.T
     if len(rows) == count or not gram.any():
