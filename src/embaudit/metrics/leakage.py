@@ -53,7 +53,7 @@ def _gate_without_copies(found: Measurement, evidence: Evidence) -> Gate | None:
     definition="nn_agreement with each row's copies and near copies left out.",
     range="0 to 1",
     chance="As for nn_agreement, without the rows left out.",
-    typical="Within 0.015 of nn_agreement on Banking77 and Fashion-MNIST.",
+    typical="0.91 for MiniLM on Banking77, a little under its nn_agreement.",
     blind_spots="Those of near_copy_share. A class that is really several tiny tight clusters looks like copies.",
     advice="Name the source of each row (video, patient, document) with --group-col.",
     default=Default(
