@@ -46,7 +46,7 @@ def audit(
     With a `torch.distributed` `process_group`, all its ranks make the same call, share the search and get the report.
     """
     sources = Sources(vectors, labels, groups, ids, gallery, gallery_labels, gallery_groups, coords)
-    team = ALONE if process_group is None else Team.of(process_group)
+    team = Team.of(process_group)
     auditor = Auditor(sources, configure(settings, config, comparing=False)[0], progress, team)
     return auditor.judge(auditor.read())
 

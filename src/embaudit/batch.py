@@ -76,7 +76,7 @@ def batch(
         raise InputError("baseline_labels and baseline_gallery describe a baseline, but none was given.")
     theirs = None if baseline is None else baseline_sources(baseline, shared, **own)
     request = Request([*map(str, listed)], shared, theirs, out, shards, best_by)
-    team = ALONE if process_group is None else Team.of(process_group)
+    team = Team.of(process_group)
     return run_batch(request, *configure(settings, config, comparing=baseline is not None), progress, team)
 
 

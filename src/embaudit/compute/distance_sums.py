@@ -57,7 +57,9 @@ def class_distances(
 
 def _by_search(gallery: Rows, queries: Rows | np.ndarray, weights: np.ndarray, resources: Resources) -> ClassDistances:
     asked = gallery.subset(queries) if isinstance(queries, np.ndarray) else queries
-    theirs, ours = (Sets.of(side.points, side.labels[0], len(weights), resources) for side in (gallery, asked))
+    theirs = ours = Sets.of(gallery.points, gallery.labels[0], len(weights), resources)
+    if not (isinstance(queries, np.ndarray) and np.array_equal(queries, np.arange(len(gallery)))):
+        ours = Sets.of(asked.points, asked.labels[0], len(weights), resources)
     own, other, weighted = row_means(theirs, asked, isinstance(queries, np.ndarray), weights, resources)
     nearest, nearest_class = nearest_other(theirs, asked.points, asked.labels[0], resources)
     present = np.flatnonzero(ours.sizes)

@@ -30,7 +30,9 @@ class Team:
 
     @classmethod
     def of(cls, group: Any) -> "Team":
-        """The members of a `torch.distributed` process group."""
+        """The members of a `torch.distributed` process group; for None, this process alone."""
+        if group is None:
+            return cls()
         local = int(os.environ.get("LOCAL_RANK", 0)), int(os.environ.get("LOCAL_WORLD_SIZE", 1))
         return cls(group.rank(), group.size(), group, *local)
 
@@ -43,7 +45,7 @@ class Team:
             return
         import torch.distributed as distributed
 
-        # Only short lists of candidates are exchanged, and those are on the host, whatever searches.
+        # Only results are exchanged, and those are on the host, whatever searches.
         distributed.init_process_group("gloo", timeout=_PATIENCE)
         yield cls.of(distributed.group.WORLD)
 

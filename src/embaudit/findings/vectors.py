@@ -75,7 +75,8 @@ def _collapse(space: Space, checks: Mapping[str, Check]) -> Iterator[Finding]:
 
 def _outlier(space: Space) -> Iterator[Finding]:
     lengths = space.moments.lengths
-    median, far = np.median(lengths), np.flatnonzero(lengths > _ODD_LENGTH * np.median(lengths))
+    median = np.median(lengths)
+    far = np.flatnonzero(lengths > _ODD_LENGTH * median)
     swamps = median > 0 and len(far) <= max(1, len(lengths) / 100) and lengths[far].sum() > lengths.sum() / 10
     if swamps and space.settings.metric == "euclidean":
         rows = space.rows.points.rows[far[np.argsort(-lengths[far])]]
