@@ -61,10 +61,10 @@ def test_a_screen_never_rules_out_a_pair_within_either_threshold(levels, kind):
         sketches = screen.sketch(left, 0), screen.sketch(right, 0)
         for place in (0, 3, 25, 49):
             ours, theirs = np.sort(squares, axis=1)[:, place], np.sort(squares, axis=0)[place]
-            assert screen.within(*sketches, ours)[squares <= ours[:, None]].all()
-            assert screen.within(*sketches, ours, theirs)[squares <= np.maximum.outer(ours, theirs)].all()
+            assert screen.within(*sketches, ours)(slice(None))[squares <= ours[:, None]].all()
+            assert screen.within(*sketches, ours, theirs)(slice(None))[squares <= np.maximum.outer(ours, theirs)].all()
         if kind == "low rank":
-            assert screen.within(*sketches, squares.min(axis=1), squares.min(axis=0)).mean() < 0.06
+            assert screen.within(*sketches, squares.min(axis=1), squares.min(axis=0))(slice(None)).mean() < 0.06
 
 
 @pytest.mark.parametrize("levels", LEVELS)

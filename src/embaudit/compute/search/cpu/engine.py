@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from embaudit.compute.runtime.resources import spans
+from embaudit.compute.search.cpu.offers import Block
 from embaudit.compute.search.cpu.screen import Screen
 from embaudit.compute.search.cpu.shortlist import Shortlist
-from embaudit.compute.search.cpu.tile_pass import Block, TilePass
+from embaudit.compute.search.cpu.tile_pass import TilePass
 from embaudit.compute.search.cpu.tiling import Tiling
 from embaudit.compute.search.cpu.tuning import choose_screen
 from embaudit.compute.search.precision import FLOAT32, FLOAT64, Precision
@@ -98,10 +99,8 @@ def _tile_rows(task: Task) -> int:
     resources = task.resources
     if resources.tile:
         return resources.tile
-    # With many workers, larger tiles keep them from queueing for the interpreter.
-    rows = 2048 if resources.threads > 8 and len(task.gallery) > 50_000 else 1024
-    if len(task.gallery) < 8192:
-        rows = 512
+    # Large tiles take fewer steps of the interpreter and read less memory, but each worker needs several.
+    rows = min(max(len(task.gallery) // (2 * resources.threads), 512), 4096, 2**22 // task.gallery.points.dims)
     return max(64, min(rows, resources.memory // 3 // resources.threads // (24 * task.gallery.points.dims)))
 
 

@@ -1,7 +1,8 @@
 """The products that need torch: int8 tiles through oneDNN, and float32 products of chosen pairs."""
 
 import warnings
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
@@ -19,28 +20,27 @@ class Int8Tile:
     """Points at `codes * step`. As for a `Tile`, a pair's `lower` is its two biases less twice its product."""
 
     shifted: np.ndarray  # (points, dims) codes + levels, since the left side of a product is unsigned
-    transposed: Any  # the codes as the right side
+    transposed: np.ndarray  # (dims, points) the codes as the right side
     levels: int
     step: float
     bias: np.ndarray  # (points,)
 
     @classmethod
     def of(cls, codes: np.ndarray, levels: int, step: float, bias: np.ndarray) -> "Int8Tile":
-        import torch
-
-        # oneDNN's own packing takes longer than a product, and makes none quicker.
-        transposed = torch.from_numpy(np.ascontiguousarray(codes.T)).to_mkldnn()
-        return cls(codes.view(np.uint8) + np.uint8(levels), transposed, levels, step, bias)
+        return cls(codes.view(np.uint8) + np.uint8(levels), np.ascontiguousarray(codes.T), levels, step, bias)
 
     def pick(self, rows: np.ndarray | slice) -> "Int8Tile":
-        """As a left side."""
-        return replace(self, shifted=self.shifted[rows], bias=self.bias[rows], transposed=None)
+        """Only a slice can serve as a right side."""
+        transposed = self.transposed[:, rows if isinstance(rows, slice) else slice(0)]
+        return Int8Tile(self.shifted[rows], transposed, self.levels, self.step, self.bias[rows])
 
-    def within(self, right: "Int8Tile", threshold: np.ndarray, right_threshold: np.ndarray | None = None) -> np.ndarray:
-        """As `Scores.within`, with a few more pairs. No threshold may be infinity.
+    def within(
+        self, right: "Int8Tile", threshold: np.ndarray, right_threshold: np.ndarray | None = None
+    ) -> Callable[[slice], np.ndarray]:
+        """A function from a strip of rows to its `Scores.within`, with a few more pairs. No threshold is infinity.
 
         A pair is within if `2 product - column's bias >= row's bias - threshold`. The left of that leaves the kernel
-        as a byte, on a scale that spans the right, so that the tile stays in cache. Rounding and saturating keep order.
+        as a byte, on a scale that spans the right, so that a strip stays in cache. Rounding and saturating keep order.
         """
         import torch
 
@@ -52,25 +52,37 @@ class Int8Tile:
         lowest -= unit
         scores = self._product(right, 2 * self.step * right.step / unit, -(right.bias + lowest) / unit)
         if right_threshold is None:
-            return scores >= ((self.bias - threshold - lowest) / unit + 0.45).astype(np.uint8)[:, None]
-        ours, theirs = (np.ceil(np.maximum(each, 0) / unit).astype(np.uint8) for each in (threshold, right_threshold))
-        needed = np.empty(scores.shape, np.uint8)
-        # numpy has no quick maximum of bytes by row and column.
-        torch.maximum(torch.from_numpy(ours)[:, None], torch.from_numpy(theirs), out=torch.from_numpy(needed))
-        np.subtract(((self.bias - lowest) / unit + 0.45).astype(np.uint8)[:, None], needed, out=needed)
-        return scores >= needed
+            least = ((self.bias - threshold - lowest) / unit + 0.45).astype(np.uint8)[:, None]
+            return lambda rows: scores(rows) >= least[rows]
+        biases = ((self.bias - lowest) / unit + 0.45).astype(np.uint8)[:, None]
+        ours, theirs = (
+            torch.from_numpy(np.ceil(np.maximum(each, 0) / unit).astype(np.uint8))
+            for each in (threshold[:, None], right_threshold)
+        )
 
-    def _product(self, right: "Int8Tile", scale: float, added: np.ndarray) -> np.ndarray:
-        """`scale * codes @ right.codes.T + added`, rounded and saturated to uint8. `added` is for each column."""
+        def of_strip(rows: slice) -> np.ndarray:
+            found = scores(rows)
+            wider = torch.maximum(ours[rows], theirs).numpy()  # numpy has no quick one of bytes by row and column
+            return found >= np.subtract(biases[rows], wider, out=wider)
+
+        return of_strip
+
+    def _product(self, right: "Int8Tile", scale: float, added: np.ndarray) -> Callable[[slice], np.ndarray]:
+        """Rows of `scale * codes @ right.codes.T + added`, rounded and saturated to uint8. `added` is by column."""
         import torch
 
-        left = self.shifted
-        if spare := -len(left) % _ROW_MULTIPLE:
-            left = np.concatenate([left, np.zeros((spare, left.shape[1]), np.uint8)])
-        left_side, right_side = (torch.from_numpy(left), scale, self.levels), (right.transposed, *_unscaled())
-        terms = torch.from_numpy(added.astype(np.float32))
-        scores = torch.ops.onednn.qlinear_pointwise(*left_side, *right_side, terms, 1.0, 0, None, "none", [], "")
-        return scores.numpy()[: len(self.shifted)]
+        # oneDNN's own packing takes longer than a product, and makes none quicker.
+        columns = torch.from_numpy(np.ascontiguousarray(right.transposed)).to_mkldnn()
+        rest = scale, self.levels, columns, *_unscaled(), torch.from_numpy(added.astype(np.float32))
+
+        def of_strip(rows: slice) -> np.ndarray:
+            left = padded = self.shifted[rows]
+            if spare := -len(left) % _ROW_MULTIPLE:
+                padded = np.concatenate([left, np.zeros((spare, left.shape[1]), np.uint8)])
+            scores = torch.ops.onednn.qlinear_pointwise(torch.from_numpy(padded), *rest, 1.0, 0, None, "none", [], "")
+            return scores.numpy()[: len(left)]
+
+        return of_strip
 
 
 @cache
@@ -91,7 +103,10 @@ def exact_levels() -> int:
         trials = [(1.0, 100 - products[row]) for row in (0, 1, 99)] + [(2.0**-10, np.arange(100) + 64.0)]
         try:
             tile = Int8Tile.of(codes, levels, 1.0, np.zeros(len(codes)))
-            errors = [tile._product(tile, *each) - np.clip(each[0] * products + each[1], 0, 255) for each in trials]
+            errors = [
+                tile._product(tile, scale, added)(slice(None)) - np.clip(scale * products + added, 0, 255)
+                for scale, added in trials
+            ]
         except Exception:  # missing, changed or not built for this processor, each with an error of its own
             return 0
         if np.abs(errors).max() <= 0.5:

@@ -5,6 +5,7 @@ Pythagoras and the triangle inequality, two sketches are never further apart tha
 sketches are past the threshold is past it too. With no axes, the sketch is the whole point, and only int8 saves time.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 
@@ -37,19 +38,22 @@ class Screen:
         """Distances within `tolerance` of each other may be tied."""
         places, squares = tile.codes.astype(np.float32, copy=False), tile.bias + tile.error
         moved = tolerance + _SMALLEST + 2.0**-22 * (np.sqrt(squares) + self.usual_distance)  # rounding to float32
+        overstated = np.zeros(len(tile))  # this point's part of how far a squared distance may be too high
         if self.axes is not None:
             count = self.axes.shape[1]
             codes, places = places, np.empty((len(tile), count + 1), np.float32)
             along = np.matmul(codes, self.axes, out=places[:, :count])
-            away = np.sqrt(np.maximum(squares - squared_lengths(along), 0))
-            places[:, count] = away - self.usual_distance
-            # `along` is off by this share of the length, and `away` is the root of a difference.
+            # `along` is off by this share of the length, and the square of `away` by up to `square_error`. Rounded up,
+            # `away` can only raise a product of two sketches, and it raises a squared length by twice that at most.
             share = FLOAT32.product_error(len(self.axes)) * count**0.5
             square_error = 3 * share * squares + _SMALLEST**2
-            moved += share * np.sqrt(squares) + square_error / np.maximum(away, np.sqrt(square_error))
+            away = np.sqrt(np.maximum(squares - squared_lengths(along), 0) + square_error)
+            places[:, count] = away - self.usual_distance
+            moved += share * np.sqrt(squares)
+            overstated = 2 * square_error * self.precision.distortion
         if not self.levels:
             lengths = squared_lengths(places.astype(np.float64))
-            error = self.precision.error(lengths, moved, places.shape[1])
+            error = self.precision.error(lengths, moved, places.shape[1]) + overstated
             return Tile(tile.index, places, error, lengths - error)
 
         places, share = _randomly_rotated(places)
@@ -59,16 +63,16 @@ class Screen:
         places -= rounded
         lengths = step**2 * squared_lengths(rounded).astype(np.float64)
         moved += 1.01 * step * np.sqrt(squared_lengths(places).astype(np.float64)) + 2 * share * np.sqrt(lengths)
-        error, codes = self.precision.error(lengths, moved, places.shape[1]), rounded.astype(np.int8)
-        return int8.Int8Tile.of(codes, self.levels, step, lengths - error)
+        error = self.precision.error(lengths, moved, places.shape[1]) + overstated
+        return int8.Int8Tile.of(rounded.astype(np.int8), self.levels, step, lengths - error)
 
-    def within(self, left: Sketch, right: Sketch, *thresholds: np.ndarray) -> np.ndarray:
-        """`Scores.within` of the sketches' points, and more pairs besides."""
-        widened = (self.precision.distortion * each for each in thresholds)
+    def within(self, left: Sketch, right: Sketch, *thresholds: np.ndarray) -> Callable[[slice], np.ndarray]:
+        """A function from a strip of the left's rows to `Scores.within` of their points, and more pairs besides."""
+        ours, *theirs = (self.precision.distortion * each for each in thresholds)
         if isinstance(left, Tile) and isinstance(right, Tile):
-            return Scores(left, right).within(*widened)
+            return lambda rows: Scores(left.pick(rows), right).within(ours[rows], *theirs)
         assert isinstance(left, int8.Int8Tile) and isinstance(right, int8.Int8Tile)
-        return left.within(right, *widened)
+        return left.within(right, ours, *theirs)
 
     def lower(self, left: Tile, right: Tile, pairs: Pairs) -> np.ndarray:
         """The `lower` of a few pairs of two tiles."""

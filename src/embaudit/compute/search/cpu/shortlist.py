@@ -57,21 +57,21 @@ class Shortlist:
 
     def add(self, rows: np.ndarray, tile: Tile, columns: np.ndarray, lower: np.ndarray) -> None:
         """Offer pairs of these rows and a gallery tile's. All three arrays are (pairs,)."""
-        threshold = self.threshold[rows]
-        near = np.flatnonzero(lower <= threshold)
-        if not len(near):
-            return
-        rows, columns, lower = rows[near], columns[near], lower[near]
         error, rows = self.error[rows] + tile.error[columns], rows.astype(np.uint16)  # which sort by radix
         implied = self._threshold_for(lower, error)
         with self._lock:
             self._parts.append((rows, tile.index[columns], lower, error))
             self._better.append((rows, implied))
-            self._held, self._waiting = self._held + len(near), self._waiting + len(near)
+            self._held, self._waiting = self._held + len(rows), self._waiting + len(rows)
             if self._held > self._prune_at or len(self._parts) > _MOST_PARTS:
                 self._prune()
-            elif self._waiting > len(self.threshold) * self.place / 3:
+            elif self._waiting > len(self.threshold) * self.place / 6:
                 self._tighten()
+
+    def tighten(self) -> None:
+        """Bring the thresholds up to date."""
+        with self._lock:
+            self._tighten()
 
     def take(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
         """Give up the rows, other sides, `lower` and joint error of the pairs that are still in the running."""

@@ -82,13 +82,18 @@ class Scores:
         return self.left.bias[pairs[0]] - 2 * self.scores[pairs]
 
 
-def true_pairs(mask: np.ndarray) -> Pairs:
-    """`np.nonzero`, several times quicker for a mask that is nearly empty: it is read eight places at a time."""
+def true_places(mask: np.ndarray) -> np.ndarray:
+    """`np.flatnonzero`, several times quicker for a mask that is nearly empty: it is read eight places at a time."""
     flat = mask.reshape(-1)
     whole = len(flat) // 8 * 8
     words = flat[:whole].view(np.uint64)
-    used = np.flatnonzero(words != 0)
-    places = np.flatnonzero(words[used].view(bool))
-    found = np.concatenate([used[places >> 3] << 3 | places & 7, whole + np.flatnonzero(flat[whole:])])
-    rows = found // mask.shape[1]
-    return rows, found - rows * mask.shape[1]
+    used = (words != 0).nonzero()[0]
+    places = words[used].view(bool).nonzero()[0]
+    found = used[places >> 3] << 3 | places & 7
+    return found if whole == len(flat) else np.append(found, whole + np.flatnonzero(flat[whole:]))
+
+
+def pairs_at(places: np.ndarray, columns: int) -> Pairs:
+    """`np.divmod`, which is slower."""
+    rows = places // columns
+    return rows, places - rows * columns

@@ -6,6 +6,7 @@ from embaudit.compute.points import Points, squared_lengths
 from embaudit.compute.runtime.resources import Resources
 
 _SKETCH_DIMS = 24
+LEAF_ROWS = 512  # a tile is in halves of near points, and so are those, down to this many
 
 
 class Tiling:
@@ -25,10 +26,16 @@ class Tiling:
 
         sketches, peaks = zip(*resources.map(project, points.blocks()), strict=True)
         sketch = np.concatenate(sketches)
-        self.tiles = _split(sketch, np.arange(len(points), dtype=np.int32), -(-len(points) // tile_rows))
-        self._sketches = [sketch[index] for index in self.tiles]
-        self._centres = np.array([part.mean(axis=0) for part in self._sketches])
-        self._corners = [np.array([side(part, axis=0) for part in self._sketches]) for side in (np.min, np.max)]
+        tiles = _split(sketch, np.arange(len(points), dtype=np.int32), -(-len(points) // tile_rows))
+        leaves = 1 << (-(-len(tiles[0]) // LEAF_ROWS) - 1).bit_length()
+
+        def arrange(index: np.ndarray) -> tuple[np.ndarray, np.ndarray, list[np.ndarray]]:
+            index = np.concatenate(_split(sketch, index, leaves))
+            places = sketch[index].T.copy()
+            return index, places, [places.mean(axis=1), places.min(axis=1), places.max(axis=1)]
+
+        self.tiles, self._sketches, outlines = zip(*resources.map(arrange, tiles), strict=True)
+        self._centres, *self._corners = np.stack(outlines, axis=1)
         largest = 1.0 if points.metric == "cosine" else max(peaks) * points.scale
         self._rounding = 1e-14 * points.dims * largest
 
@@ -42,10 +49,7 @@ class Tiling:
             others = np.flatnonzero(near)
             found.append(np.column_stack([others, np.full(len(others), tile)]))
             apart.append(squared_lengths(self._centres[others] - self._centres[tile]))
-        pairs = np.concatenate(found)[np.argsort(np.concatenate(apart))]
-        # In rounds of growing length. Within one, pairs that share tiles go together, and find them in cache.
-        rounds = np.log1p(np.arange(len(pairs)) / len(self.tiles)).astype(int)
-        return pairs[np.lexsort((pairs[:, 0], pairs[:, 1] // 4, rounds))].tolist()
+        return np.concatenate(found)[np.argsort(np.concatenate(apart))].tolist()
 
     def within_threshold(
         self, left: int, right: int, left_threshold: np.ndarray, right_threshold: np.ndarray
@@ -55,7 +59,7 @@ class Tiling:
         if line @ line < sum(each.clip(min=0).mean() for each in (left_threshold, right_threshold)):  # too near to gain
             return np.flatnonzero(left_threshold >= 0), np.flatnonzero(right_threshold >= 0)
         line /= max(np.sqrt(line @ line), 1e-150)
-        near, far = self._sketches[left] @ line, self._sketches[right] @ line
+        near, far = line @ self._sketches[left], line @ self._sketches[right]
         left_gap = np.maximum(far.min() - self._rounding - near, 0)
         right_gap = np.maximum(far - (near.max() + self._rounding), 0)
         return np.flatnonzero(left_gap**2 <= left_threshold), np.flatnonzero(right_gap**2 <= right_threshold)
@@ -79,5 +83,5 @@ def _split(sketch: np.ndarray, index: np.ndarray, tiles: int) -> list[np.ndarray
     sample -= sample.mean(axis=0)
     widest = np.linalg.eigh(sample.T @ sample)[1][:, -1]
     cut = len(index) * (tiles // 2) // tiles
-    index = index[np.argpartition(sketch[index] @ widest, cut)]
+    index = index[np.argpartition(sketch.take(index, axis=0) @ widest, cut)]
     return _split(sketch, index[:cut], tiles // 2) + _split(sketch, index[cut:], tiles - tiles // 2)

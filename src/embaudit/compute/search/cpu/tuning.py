@@ -1,5 +1,6 @@
 """Choosing the screen that will finish first, from this processor's speed and a trial on this data."""
 
+import gc
 import sys
 import time
 from functools import cache, partial
@@ -15,14 +16,15 @@ from embaudit.compute.search.cpu.tiling import leading_axes
 from embaudit.compute.search.precision import FLOAT32
 from embaudit.compute.search.task import GroupedPoints, Task
 
-_WIDTHS = 32, 64, 96, 128, 192  # of a sketch
+_WIDTHS = 32, 64, 96, 128, 192, 256, 384, 512  # of a sketch
 _TOO_FEW_TO_SCREEN = 24  # dimensions; selecting then costs more than multiplying
 _MOST_INT8_DIMS = 16_384  # beyond this a product could overflow int32
 _WORTH_A_TRIAL = 1e10  # multiplications
 _TORCH_IMPORT = 2.5e9  # nanoseconds of float32 search on each core, of which int8 saves enough to pay for it
 _SELECTING = 0.4  # nanoseconds for each pair
 _TRIAL_QUERIES = 64
-_LAG = 2, 4  # over a pass of all pairs, or across a gallery, a threshold lets through this many times k
+_LAG = 4  # over a pass, a threshold lets through about this many times k
+_SCATTERED = 1.5  # times as long for a lone pair whose points are not in cache
 
 
 def choose_screen(task: Task, queries: GroupedPoints, pairs: float, centre: np.ndarray) -> Screen | None:
@@ -35,10 +37,10 @@ def choose_screen(task: Task, queries: GroupedPoints, pairs: float, centre: np.n
         make_tile(side, np.sort(random.choice(len(side), min(count, len(side)), replace=False)), centre, FLOAT32)
         for side, count in ((gallery, min(max(len(gallery) // 16, 1024), 4096)), (queries, _TRIAL_QUERIES))
     )
-    place = int(np.ceil(_LAG[queries is not gallery] * task.k * len(sample) / len(gallery)))
+    place = int(np.ceil(_LAG * task.k * len(sample) / len(gallery)))
     threshold = Scores(few, sample).kth_lower(place) + 2 * few.error
     threshold[threshold == np.inf] = 0  # too few of the sample are outside the query's group to tell
-    widths = [width for width in _WIDTHS if 2 * width <= dims and (width <= 96 or pairs > 5e8)]
+    widths = [width for width in _WIDTHS if 1.5 * width <= dims and width <= max(96, pairs**0.5 / 128)]
     axes = leading_axes(sample.codes, widths[-1] - 1).astype(np.float32) if widths else None
     (multiplying,) = resources.map(_nanoseconds, [0])
     unscreened = multiplying * dims + _SELECTING
@@ -53,23 +55,21 @@ def choose_screen(task: Task, queries: GroupedPoints, pairs: float, centre: np.n
         lone_pair = 40 + dims / 12 if levels else 40 + dims / 4
         screen = Screen(some, usual, levels, lone_pair / unscreened)
         ours, theirs = (screen.sketch(tile, gallery.points.tie_tolerance) for tile in (few, sample))
-        left = screen.within(ours, theirs, threshold).mean()
+        left = screen.within(ours, theirs, threshold)(slice(None)).mean()
         sketching = sketched * (multiplying * dims * (width or 0) + 3 * (width or dims))
-        # Tiles of near points put the pairs that are left close together, where one product takes many. As measured:
-        share = min((left / 0.08) ** 0.55, 1) if queries is gallery else 1
-        checking = min(left * lone_pair, share * unscreened)
-        return _nanoseconds(levels) * (width or dims) + (
-            _SELECTING / 3 if levels else _SELECTING
-        ) + checking + sketching / pairs, screen
+        screening = _nanoseconds(levels) * (width or dims) + (_SELECTING / 2 if levels else _SELECTING)
+        return screening + min(left * lone_pair * _SCATTERED, unscreened) + sketching / pairs, screen
 
     def float32_options() -> list[tuple[float, Screen | None]]:
         return [(unscreened, None), *resources.map(partial(trial, 0), widths)]
 
     options: list[tuple[float, Screen | None]] = []
     use_torch = resources.precision == "int8" if resources.precision else not resources.without_torch
-    if use_torch and not resources.precision and "torch" not in sys.modules:
+    repays_torch = _TORCH_IMPORT * resources.threads / pairs  # a cost of each pair in float32
+    least = _SELECTING + multiplying * min([dims, *widths])
+    if use_torch and not resources.precision and "torch" not in sys.modules and least < repays_torch:
         options = float32_options()
-        use_torch = min(cost for cost, _ in options) * pairs > _TORCH_IMPORT * resources.threads
+        use_torch = min(cost for cost, _ in options) > repays_torch
     if use_torch and (levels := _int8_levels(resources)):
         whole = [None] * (dims <= _MOST_INT8_DIMS)
         options += resources.map(partial(trial, levels), [*widths, *whole])
@@ -80,7 +80,13 @@ def choose_screen(task: Task, queries: GroupedPoints, pairs: float, centre: np.n
 
 def _int8_levels(resources: Resources) -> int:
     """As `exact_levels`, but 0 if float32 is as quick. It runs as a job, so that torch has one thread."""
-    import torch  # noqa: F401
+    collecting = gc.isenabled()
+    gc.disable()  # modules are never garbage, and looking through torch's takes a quarter of its import
+    try:
+        import torch  # noqa: F401
+    finally:
+        if collecting:
+            gc.enable()
 
     def probe(_: None) -> int:
         levels = int8.exact_levels()
@@ -96,7 +102,7 @@ def _nanoseconds(levels: int) -> float:
     codes, zeros = np.ones((rows, dims), np.int8 if levels else np.float32), np.zeros(rows)
     if levels:
         tile = int8.Int8Tile.of(codes, levels, 1.0, zeros)
-    multiply = partial(tile.within, tile, zeros) if levels else partial(np.matmul, codes, codes.T.copy())
+    multiply = partial(tile.within(tile, zeros), slice(None)) if levels else partial(np.matmul, codes, codes.T.copy())
     times: list[float] = []
     while len(times) < 5 and sum(times[1:]) < 0.01:
         start = time.perf_counter()
