@@ -8,7 +8,7 @@ import numpy as np
 
 from embaudit.analysis.space import Space
 from embaudit.analysis.stretches import Cause, Stretch, divergence, is_one_class, outside, scan
-from embaudit.compute import Rows, spans, squared_lengths
+from embaudit.compute import Points, Resources, Rows, spans, squared_lengths
 from embaudit.types import EmbeddingSet
 
 _MOST_ROWS, _MOST_DIMS = 8192, 512  # that are read, evenly spread
@@ -23,24 +23,23 @@ _SIGNIFICANT = 25  # as a log-likelihood ratio
 
 
 def broken_stretches(space: Space) -> list[Stretch]:
-    found = list(_in_set(space.rows, space.items(space.rows), space.data))
+    found = list(_in_set(space.rows, space.items(space.rows), space.data, space.resources))
     if space.gallery is not None:
         found += [
-            replace(each, in_gallery=True) for each in _in_set(space.pool, space.items(space.pool), space.gallery)
+            replace(each, in_gallery=True)
+            for each in _in_set(space.pool, space.items(space.pool), space.gallery, space.resources)
         ]
     return found
 
 
-def _in_set(rows: Rows, items: np.ndarray, data: EmbeddingSet) -> Iterator[Stretch]:
+def _in_set(rows: Rows, items: np.ndarray, data: EmbeddingSet, resources: Resources) -> Iterator[Stretch]:
     if len(items) < 3 * _FEWEST_ROWS:
         return
     yield from _repeated(rows, items)
     points = rows.points.subset(items[:: -(-len(items) // _MOST_ROWS)])
-    columns = slice(None, None, -(-points.dims // _MOST_DIMS))
-    vectors = np.concatenate([points.take(part)[:, columns].copy() for part in spans(len(points), 256)])
+    vectors, steps = _with_steps(points, resources)
     codes = [column.codes[points.rows] for column in data.labels if column.kind == "classes"]
     fewest = max(_FEWEST_ROWS, _LEAST_SHARE * len(vectors))
-    steps = np.sqrt(squared_lengths(np.diff(vectors, axis=0)))
 
     def stretch(run: slice, cause: Cause) -> Stretch:
         return Stretch(int(points.rows[run.start]), int(points.rows[run.stop - 1]), cause)
@@ -57,6 +56,18 @@ def _in_set(rows: Rows, items: np.ndarray, data: EmbeddingSet) -> Iterator[Stret
         if not any(map(stretch(run, "noise").overlaps, noise)):
             noise.append(stretch(run, "noise"))
     yield from sorted(noise, key=lambda each: each.first)
+
+
+def _with_steps(points: Points, resources: Resources) -> tuple[np.ndarray, np.ndarray]:
+    """Their coordinates, and the distance from each to the next."""
+    vectors, steps = np.empty((len(points), points.take(slice(0), _MOST_DIMS).shape[1])), np.empty(len(points) - 1)
+
+    def fill(part: slice) -> None:
+        vectors[part.start : part.stop + 1] = block = points.take(slice(part.start, part.stop + 1), _MOST_DIMS)
+        steps[part] = np.sqrt(squared_lengths(np.diff(block, axis=0)))
+
+    resources.map(fill, spans(len(steps), 128))
+    return vectors, steps
 
 
 def _repeated(rows: Rows, items: np.ndarray) -> Iterator[Stretch]:
@@ -160,7 +171,8 @@ def _dependence(vectors: np.ndarray) -> np.ndarray:
     If dimensions are independent, whatever their means and scales, two differences agree in sign like tossed coins,
     and the square of (agreements - disagreements) is on average their number. This is the one over the other.
     """
-    signs = np.sign(vectors[1::2] - vectors[: len(vectors) - 1 : 2]).astype(np.float32)
+    odd, even = vectors[1::2], vectors[: len(vectors) - 1 : 2]
+    signs = ((odd > even).view(np.int8) - (odd < even).view(np.int8)).astype(np.float32)
     tossed = np.abs(signs)
     squares, tosses = np.ones((2, len(signs)))
     for shift in range(1, _PARTNERS + 1):

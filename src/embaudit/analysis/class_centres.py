@@ -6,13 +6,13 @@ Directions in which every class varies say little about a row's class, so the wi
 import numpy as np
 
 from embaudit.analysis.evidence import Evidence
-from embaudit.compute import Sets, joint_codes, spans, squared_lengths
+from embaudit.compute import Sets, joint_codes, renumbered, spans, squared_lengths
 
 _ROWS_FOR_A_CENTRE = 256
 _SAMPLED_ROWS, _SAMPLED_VALUES = 1000, 1 << 20
 _SHRUNK_AXES = 48
 _RIDGE = 6  # an axis counts half once its variance is this many times the mean
-_BLOCK_ROWS, _BLOCK_VALUES = 96, 1 << 19  # few rows, since each is multiplied by the candidates of them all
+_BLOCK_ROWS, _BLOCK_VALUES = 96, 1 << 19  # few rows among many classes, since each meets the candidates of all
 
 
 def squares_to_centres(evidence: Evidence, classes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -41,9 +41,10 @@ def squares_to_centres(evidence: Evidence, classes: np.ndarray, rng: np.random.G
     lengths = squared_lengths(centres) - squared_lengths(centres_along)
 
     def measure(part: slice) -> np.ndarray:
-        points, own = queries.take(part) - origin, rows.codes[part]
+        points, own = queries.take(part), rows.codes[part]
+        points -= origin
         along = points @ axes
-        present, column = np.unique(classes[part], return_inverse=True)
+        present, column = renumbered(np.maximum(classes[part], 0))
         products = points @ centres[present].T - along @ centres_along[present].T
         squares = lengths[classes[part]] - 2 * np.take_along_axis(products, column.reshape(len(points), -1), axis=1)
         squares += (squared_lengths(points) - squared_lengths(along))[:, None]
@@ -58,7 +59,8 @@ def squares_to_centres(evidence: Evidence, classes: np.ndarray, rng: np.random.G
             squares *= np.where(is_own, (sets.sizes[own] / np.maximum(sets.sizes[own] - 1, 1))[:, None] ** 2, 1)
         return np.where(classes[part] < 0, np.inf, squares)
 
-    return np.vstack(space.resources.map(measure, spans(len(rows), min(_BLOCK_ROWS, _BLOCK_VALUES // queries.dims))))
+    block_rows = min(_BLOCK_ROWS * (4 if len(centres) <= 2 * _BLOCK_ROWS else 1), _BLOCK_VALUES // queries.dims)
+    return np.vstack(space.resources.map(measure, spans(len(rows), block_rows)))
 
 
 def _shrunk_axes(residuals: np.ndarray) -> np.ndarray:

@@ -1,13 +1,14 @@
 """Directions along which the rows of every class fall into two groups, as those of two related models do."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
 from embaudit.analysis.neighbor_graph import NeighborGraph
-from embaudit.compute import count_in, squared_lengths
+from embaudit.compute import run_sums, squared_lengths, stable_order
 
-_MOST_VALUES, _FEWEST_ROWS = 2**20, 1000  # that are read to find a direction
+_MOST_VALUES, _FEWEST_ROWS, _MOST_DIMS = 2**20, 1000, 4096  # that are read to find a direction
 _STEPS = 6
 _APART = 5  # standard deviations between the groups; the halves of one bell are 2.7 apart, of a flat spread 3.5
 
@@ -15,15 +16,22 @@ _APART = 5  # standard deviations between the groups; the halves of one bell are
 def splits_of_every_class(graph: NeighborGraph) -> Iterator[np.ndarray]:
     """Masks of the nodes on one side."""
     points = graph.evidence.space.pool.points.subset(graph.evidence.pool)
+    resources = graph.evidence.space.resources
     step = -(-len(graph) // max(_MOST_VALUES // points.dims, _FEWEST_ROWS))
-    nodes = np.lexsort((graph.lengths[:, -1], graph.codes))[::step]  # by class, and the same rows in any order
-    vectors, codes = points.take(nodes), graph.codes[nodes]
+    by_length = np.argsort(graph.lengths[:, -1], kind="stable")
+    nodes = by_length[stable_order(graph.codes[by_length])[::step]]  # by class, and the same rows in any order
+    vectors, codes = points.take(nodes, _MOST_DIMS), graph.codes[nodes]
     vectors -= (middle := vectors.mean(axis=0))
-    if len(nodes) < 100 or not (scale := np.abs(vectors).max()):
+    if len(nodes) < 100 or not (scale := max(vectors.max(), -vectors.min())):
         return
     vectors = np.multiply(vectors, 1 / scale, dtype=np.float32)
-    _, starts, place = np.unique(codes, return_index=True, return_inverse=True)
-    residuals = vectors - np.add.reduceat(vectors, starts)[place] / count_in(codes, codes)[:, None].astype(np.float32)
+    _, starts, sizes = np.unique(codes, return_index=True, return_counts=True)
+    residuals = np.repeat(run_sums(vectors, starts) / -sizes[:, None].astype(np.float32), sizes, axis=0)
+    residuals += vectors
+
+    def is_past(direction: np.ndarray, cut: float, part: slice) -> np.ndarray:
+        coordinates = points.take(part, _MOST_DIMS)
+        return np.subtract(coordinates, middle, out=coordinates) @ direction > cut * scale
 
     # Even groups lie along the greatest variance within classes, and uneven ones along the greatest skew.
     for power in (1, 2):
@@ -35,7 +43,7 @@ def splits_of_every_class(graph: NeighborGraph) -> Iterator[np.ndarray]:
             direction = ((along > _best_cut(along)[0]) @ residuals).astype(np.float32)
         cut, apart = _best_cut(vectors @ (direction := _unit(direction)))
         if apart > _APART:
-            yield np.concatenate([(points.take(part) - middle) @ direction > cut * scale for part in points.blocks()])
+            yield np.concatenate(resources.map(partial(is_past, direction, cut), points.blocks()))
 
 
 def _unit(vector: np.ndarray) -> np.ndarray:

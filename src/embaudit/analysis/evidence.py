@@ -176,7 +176,7 @@ class Evidence:
     def agreement(self, depths: np.ndarray | int) -> np.ndarray:
         """For each scored row, the share of its nearest `depths` that have its label."""
         inside = np.arange(self.hits.shape[1]) < np.reshape(depths, (-1, 1))
-        return (self.hits * inside).sum(axis=1) / depths
+        return np.einsum("rp,rp->r", self.hits, np.broadcast_to(inside, self.hits.shape)) / depths
 
     def deeper(
         self,

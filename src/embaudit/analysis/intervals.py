@@ -14,6 +14,7 @@ from statistics import NormalDist
 
 import numpy as np
 
+from embaudit.compute import renumbered
 from embaudit.types import Influence
 
 
@@ -80,8 +81,8 @@ class _Totals:
         subsets, keys, amounts = map(np.concatenate, zip(*parts, strict=True))
         count = int(subsets.max(initial=0)) + 1
         if count > 1:  # renumbered, so that the product below cannot overflow
-            keys = np.unique(keys, return_inverse=True)[1]
-        cells, cell = np.unique(keys * count + subsets, return_inverse=True)
+            keys = renumbered(keys)[1]
+        cells, cell = renumbered(keys * count + subsets)
         self.subsets, self.values = cells % count, np.bincount(cell, amounts)
 
 

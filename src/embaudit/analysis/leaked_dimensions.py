@@ -7,6 +7,7 @@ import numpy as np
 from embaudit.analysis.evidence import Evidence
 from embaudit.analysis.sampling import draw_in_any_order
 from embaudit.analysis.space import Space
+from embaudit.compute import run_sums
 
 _MOST_VALUES, _FEWEST_ROWS, _MOST_ROWS = 2**19, 400, 4000  # that are read
 _GAP = 20  # times less of its variance lies within classes than any other dimension's does
@@ -22,15 +23,17 @@ def label_dimensions(evidence: Evidence) -> np.ndarray:
     drawn = draw_in_any_order(points, rows, codes, wanted)
     drawn = drawn[np.argsort(codes[drawn], kind="stable")]
     _, starts, sizes = np.unique(codes[drawn], return_index=True, return_counts=True)
-    values = points.values[rows[drawn]].astype(np.float64)
-    varying = np.flatnonzero((values != values[0]).any(axis=0))
+    stored = points.values[rows[drawn]]
+    varying = np.flatnonzero((stored != stored[0]).any(axis=0))
     varying = varying[~np.isin(varying, evidence.space.once(counter_dimensions))]  # those are named as what they are
-    if len(sizes) < 2 or len(values) - len(sizes) < 20 or len(varying) < 2:
+    if len(sizes) < 2 or len(stored) - len(sizes) < 20 or len(varying) < 2:
         return varying[:0]
-    values = values[:, varying] / np.abs(values).max()
-    offsets = values - np.repeat(values[starts], sizes, axis=0)  # exactly 0 where a class has one value
-    sums = np.add.reduceat(offsets, starts)
-    within = (np.square(offsets).sum(axis=0) - (1 / sizes) @ np.square(sums)) / (len(values) - len(sizes))
+    values = (stored if len(varying) == points.dims else stored.take(varying, axis=1)).astype(np.float64)
+    values /= max(float(stored.max()), -float(stored.min()))
+    offsets = np.repeat(values[starts], sizes, axis=0)
+    offsets -= values  # exactly 0 where a class has one value
+    sums = run_sums(offsets, starts)
+    within = (np.einsum("rd,rd->d", offsets, offsets) - (1 / sizes) @ np.square(sums)) / (len(values) - len(sizes))
     shares = within / np.maximum(values.var(axis=0), 1e-300)
     # A label that was saved before some were corrected is exact in most rows, and far out in the rest.
     if (is_mostly := _mostly_exact(values, codes[drawn])).any() and shares[~is_mostly].mean() > 0.9:
@@ -58,6 +61,8 @@ def label_dimensions(evidence: Evidence) -> np.ndarray:
 def _mostly_exact(values: np.ndarray, codes: np.ndarray) -> np.ndarray:
     """Among continuous dimensions, those in which classmates mostly have one value, and other rows do not."""
     alike = (values[1:] == values[:-1])[codes[1:] == codes[:-1]].mean(axis=0)  # rows are in order of class
+    if alike.max() <= 0.7:
+        return alike > 0.7
     by_chance = (values == np.roll(values, len(values) // 2, axis=0)).mean(axis=0)
     return (alike - by_chance > 0.7) & (np.count_nonzero(alike < 0.01) >= max(_FEWEST_OTHERS, len(alike) / 2))
 

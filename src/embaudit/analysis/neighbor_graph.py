@@ -6,13 +6,14 @@ import numpy as np
 
 from embaudit.analysis.evidence import Evidence
 from embaudit.analysis.space import BALANCED_DEPTH
-from embaudit.compute import Ranking, components, count_in, joint_codes
+from embaudit.compute import Ranking, components, count_in, joint_codes, spans
 
 LINKS = BALANCED_DEPTH  # from each row, at most
 WHOLE_CLASS = 0.6  # a set with this share of a row's classmates is its class, and no clump
 _CLOSED, _NEARLY_CLOSED = 0.995, 0.95  # of a part's nearest neighbours lie in it
 _LEVELS = (3, 5, 7, LINKS)  # links from each row; fewer show smaller parts
 _FLAT = 3  # times less than a step, the next three together
+_BLOCK_NODES = 4096
 _LUCKY = 4.5  # up to so many rows are often each other's nearest
 
 
@@ -37,7 +38,7 @@ def gap_ratio(evidence: Evidence) -> float:
 
 def gaps_before(lengths: np.ndarray, ratio: float) -> np.ndarray:
     """For (rows, places) of distances, whether there is a gap before each place. There is before the first."""
-    gaps = np.ones(lengths.shape, bool)
+    gaps = np.ones_like(lengths, bool)
     gaps[:, 1:] = (lengths[:, 1:] / ratio > lengths[:, :-1]) & np.isfinite(lengths[:, 1:])
     return gaps
 
@@ -67,53 +68,75 @@ class NeighborGraph:
     def __init__(self, evidence: Evidence) -> None:
         self.evidence, self.codes, self.gap = evidence, evidence.pool_codes, gap_ratio(evidence)
         ranking = evidence.space.ranking(evidence.pool, evidence.pool, evidence.grouped)
-        self.neighbors = ranking.indices[:, : LINKS + 1]  # (nodes, places); -1 for an empty place
-        self.lengths = straight_lengths(evidence, ranking, evidence.pool)[:, : LINKS + 1]
+        # (nodes, places), with -1 for an empty place. They are stored by place, which makes sums over places quick.
+        self.neighbors, starts, sizes, self.lengths = (
+            np.asfortranarray(table[:, : LINKS + 1])
+            for table in (
+                ranking.indices,
+                ranking.tie_start,
+                ranking.tie_size,
+                straight_lengths(evidence, ranking, evidence.pool),
+            )
+        )
         # Which rows of a tie are listed depends on their order, so all of them count as at its last place.
-        places = np.where(ranking.tie_size > 0, ranking.tie_start + ranking.tie_size, LINKS + 1)[:, : LINKS + 1]
-        back, nodes = np.full(places.shape, LINKS + 1), np.arange(len(self))[:, None]
-        for place in range(places.shape[1]):
-            lists_us = self.neighbors[:, place][self.neighbors] == nodes
-            back[lists_us] = places[self.neighbors[lists_us], place]
-        nearest = (ranking.tie_start[:, : LINKS + 1] == 0) & ((places <= LINKS) | (self.lengths == 0))
+        places = np.where(sizes > 0, starts + sizes, LINKS + 1)
+        back = self._places_in_return(places)
+        nearest = (starts == 0) & ((places <= LINKS) | (self.lengths == 0))
         nearest &= self.lengths <= 2 * self.gap * self.lengths[self.neighbors, 0]
         # How many rows lie before a node's last gap. They and it are one row's worth of evidence.
         self.copies = places.shape[1] - 1 - gaps_before(self.lengths, self.gap)[:, ::-1].argmax(axis=1)
         self._untied = np.where(places <= LINKS, self.neighbors, -1)
-        self._is_tied = ranking.tie_size[:, : LINKS + 1] > 1
+        self._is_tied = sizes > 1
         self._link_level = np.where(nearest, 1, np.maximum(places, back))
 
     def __len__(self) -> int:
         return len(self.codes)
 
+    def _places_in_return(self, places: np.ndarray) -> np.ndarray:
+        """For each neighbour of each node, the place at which it lists that node, or one past the last."""
+        lists, back = self.neighbors.astype(np.int32, order="C"), np.full_like(places, LINKS + 1)
+
+        def fill(part: slice) -> None:
+            nodes = np.arange(part.start, part.stop, dtype=np.int32)[:, None]
+            theirs = lists.take(lists[part], axis=0).reshape(len(nodes), -1)
+            link, their_place = np.divmod(np.flatnonzero(theirs == nodes), lists.shape[1])
+            node, place = np.divmod(link, lists.shape[1])
+            back[part.start + node, place] = places[lists[part].ravel()[link], their_place]
+
+        self.evidence.space.resources.map(fill, spans(len(self), _BLOCK_NODES))
+        return back
+
     @cached_property
     def levels(self) -> list["Parts"]:
         """From the fewest links to the most."""
-        found, part, done = [], np.arange(len(self)), 0
+        found, part, done = {}, np.arange(len(self)), 0
         for level in _LEVELS:
-            node, place = np.nonzero((done < self._link_level) & (self._link_level <= level))
+            place, node = np.divmod(
+                np.flatnonzero(((done < self._link_level) & (self._link_level <= level)).T), len(self)
+            )
             part, done = components(part[node], part[self.neighbors[node, place]], len(self))[part], level
-            found.append(Parts(self, self._with_fringes(part), self._link_level <= level))
-        return found
+            found[level] = part
+        return self.evidence.space.resources.map(
+            lambda level: Parts(self, self._with_fringes(found[level]), self._link_level <= level), _LEVELS
+        )
 
     def _with_fringes(self, part: np.ndarray) -> np.ndarray:
         """Few rows list those on the fringe of a large part, so they are cut off. Give them to the part they list."""
-        sizes, theirs = np.bincount(part, minlength=len(self) + 1), np.append(part, len(self))[self._untied]
-        largest = theirs[np.arange(len(self)), sizes[theirs].argmax(axis=1)]
-        is_fringe = (sizes[largest] > 5 * sizes[part]) & (2 * (theirs == largest[:, None]).sum(axis=1) > LINKS)
-        return np.where(is_fringe, largest, part)
+        sizes, part = np.bincount(part, minlength=len(self) + 1), part.copy()
+        small = np.flatnonzero(5 * sizes[part] < sizes.max())
+        theirs = np.append(part, len(self))[self._untied[small]]
+        largest = theirs[np.arange(len(small)), sizes[theirs].argmax(axis=1)]
+        is_fringe = (sizes[largest] > 5 * sizes[part[small]]) & (2 * (theirs == largest[:, None]).sum(axis=1) > LINKS)
+        part[small[is_fringe]] = largest[is_fringe]
+        return part
 
     @cached_property
     def clumps(self) -> np.ndarray:
         """For each node, the largest isolated part that holds it and not its class, as one of its nodes; or -1."""
         clumps = np.full(len(self), -1)
-        for parts in self.levels:
-            found = (parts.sizes > _LEVELS[0]) & (parts.mean(parts.classmates_held) < WHOLE_CLASS) & ~parts.is_a_space
-            closure = parts.closure(LINKS)
-            closed = closure >= _CLOSED
-            closed |= _if_usual(~closed & (closure >= _NEARLY_CLOSED) & (parts.sizes < 2 * LINKS))
-            closed &= parts.mean(1 / (1 + self.copies)) * parts.sizes > _LUCKY
-            found &= closed | (parts.is_behind_a_gap & (parts.closure(_LEVELS[0]) >= _NEARLY_CLOSED))
+        for parts, found in zip(
+            self.levels, self.evidence.space.resources.map(_is_in_a_clump, self.levels), strict=True
+        ):
             clumps[found] = parts.of_node[found]
         return clumps
 
@@ -140,14 +163,14 @@ class Parts:
     def __init__(self, graph: NeighborGraph, of_node: np.ndarray, linked: np.ndarray) -> None:
         self.graph, self.of_node, self.linked = graph, of_node, linked
         self.sizes = count_in(of_node, of_node)
-        cells = joint_codes(of_node, graph.codes)
-        self.classmates = count_in(cells, cells)  # rows of the node's class, itself too
-        self._inside = np.append(of_node, -1)[graph.neighbors] == of_node[:, None]
+        self.cells = joint_codes(of_node, graph.codes)  # one class's rows in one part
+        self.classmates = count_in(self.cells, self.cells)  # rows of the node's class, itself too
+        self._inside = np.append(of_node, -1)[graph.neighbors.T] == of_node  # (places, nodes)
 
     def mean(self, values: np.ndarray) -> np.ndarray:
         return np.bincount(self.of_node, values)[self.of_node] / self.sizes
 
-    @property
+    @cached_property
     def classmates_held(self) -> np.ndarray:
         """The share of the node's classmates that are in its part."""
         codes = self.graph.codes  # with tags, a code is a whole set of them, and rows of other codes match too
@@ -168,13 +191,24 @@ class Parts:
     def closure(self, places: int) -> np.ndarray:
         """The share of its rows' nearest that lie in it: of so many, or of as many as it has room for."""
         room = np.clip(self.sizes - 1, 1, places)
-        return self.mean((self._inside & (np.arange(self._inside.shape[1]) < room[:, None])).sum(axis=1) / room)
+        return self.mean(
+            (self._inside & (np.arange(len(self._inside))[:, None] < room)).sum(axis=0, dtype=np.uint8) / room
+        )
 
     @property
     def is_behind_a_gap(self) -> np.ndarray:
         """Whether other rows are far off, for the links that hold it together. The rows that list one tell."""
-        lengths = self.graph.lengths
-        outside = np.where(self._inside, np.inf, lengths).min(axis=1)
-        past_copies = self._inside & (np.arange(lengths.shape[1]) == self.graph.copies[:, None])
-        link, tells = np.where(self.linked | past_copies, lengths, 0).max(axis=1), np.isfinite(outside)
+        lengths = self.graph.lengths.T
+        outside = np.where(self._inside, np.inf, lengths).min(axis=0)
+        past_copies = self._inside & (np.arange(len(lengths))[:, None] == self.graph.copies)
+        link, tells = np.where(self.linked.T | past_copies, lengths, 0).max(axis=0), np.isfinite(outside)
         return self.mean(np.where(tells, outside, 0)) / self.graph.gap > self.mean(np.where(tells, link, 0))
+
+
+def _is_in_a_clump(parts: Parts) -> np.ndarray:
+    found = (parts.sizes > _LEVELS[0]) & (parts.mean(parts.classmates_held) < WHOLE_CLASS) & ~parts.is_a_space
+    closure = parts.closure(LINKS)
+    closed = closure >= _CLOSED
+    closed |= _if_usual(~closed & (closure >= _NEARLY_CLOSED) & (parts.sizes < 2 * LINKS))
+    closed &= parts.mean(1 / (1 + parts.graph.copies)) * parts.sizes > _LUCKY
+    return found & (closed | (parts.is_behind_a_gap & (parts.closure(_LEVELS[0]) >= _NEARLY_CLOSED)))

@@ -13,7 +13,7 @@ from embaudit.analysis.evidence import Evidence
 from embaudit.analysis.relevance import Judged, SharedTag
 from embaudit.analysis.sampling import EVERY_ROW_UP_TO
 from embaudit.analysis.tag_sets import RaggedSets
-from embaudit.compute import PairDistances, Pairs, ranges
+from embaudit.compute import PairDistances, Pairs, ranges, stable_order
 
 _PAIRS = 6_000  # of each kind, or one for each scored row if that is more
 _IN_A_HISTOGRAM = 3_000
@@ -122,7 +122,7 @@ class _Holders:
     """Which sets hold each member. `sets` lists them, member by member."""
 
     def __init__(self, sets: RaggedSets) -> None:
-        order = np.argsort(sets.members, kind="stable")
+        order = stable_order(sets.members)
         self._members, self.sets = sets.members[order], sets.owners[order]
 
     def runs(self, members: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

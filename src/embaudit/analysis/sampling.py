@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from embaudit.compute import Points, ranges
+from embaudit.compute import Points, first_places, ranges, renumbered, stable_order
 
 EVERY_ROW_UP_TO = 200_000
 USUAL_QUERIES = 20_000
@@ -37,7 +37,8 @@ def draw(codes: np.ndarray, classes: int, wanted: int | None, seed: int, ids: np
         labelled = labelled[np.argsort(keys, kind="stable")]
     shuffled = random.permutation(labelled)
     # Classes go in the order in which the shuffle meets them, so that their names do not matter.
-    present, met, sizes = np.unique(codes[shuffled], return_index=True, return_counts=True)
+    present, numbers = renumbered(codes[shuffled])
+    met, sizes = first_places(numbers), np.bincount(numbers)
     starts = np.cumsum(sizes) - sizes
     present, starts, sizes = (column[np.argsort(met)] for column in (present, starts, sizes))
 
@@ -47,7 +48,7 @@ def draw(codes: np.ndarray, classes: int, wanted: int | None, seed: int, ids: np
     drawn = _round_keeping_sum(chances, random) > 0
     counts = np.minimum(_round_keeping_sum(np.maximum(expected, fewest) * drawn, random), sizes)
 
-    rows = shuffled[np.argsort(codes[shuffled], kind="stable")][ranges(starts, counts)]
+    rows = shuffled[stable_order(numbers)[ranges(starts, counts)]]
     weights = np.repeat(sizes / np.maximum(counts, 1) / chances, counts)
     class_weights = np.ones(classes)
     class_weights[present] = 1 / chances

@@ -6,6 +6,7 @@ import numpy as np
 
 from embaudit.analysis.class_centres import squares_to_centres
 from embaudit.analysis.evidence import Evidence
+from embaudit.compute import renumbered, spans
 
 _VOTERS = 10
 # The weights of three signs against a label, from a logistic regression on planted errors in text and image vectors.
@@ -14,6 +15,7 @@ _RARE_CONFUSION = 3e-3  # two classes that share fewer of their neighbours than 
 _PLAIN_MARGIN = 1.0  # an outvoted row that is this much nearer another class is flagged whatever the estimate
 _UNCOUNTED_DECOYS = 1 / 8  # the least doubtful, which rows on the edge of their class would rival
 _MOST_WRONG = 0.5
+_BLOCK_ROWS = 4096
 
 
 @dataclass(frozen=True)
@@ -40,22 +42,28 @@ def suspicions(evidence: Evidence) -> Suspicions:
 
     # Scored rows x candidates: the label, the decoy, the nearest other class, and the neighbours' classes.
     candidates = np.column_stack([rows.codes, decoys, evidence.nearest_other_class, voters])
-    support = np.column_stack([np.vecdot(voters == each[:, None], votes) for each in candidates.T])
     is_own = candidates == rows.codes[:, None]
-    support = np.where(is_own, np.vecdot(evidence.hits[:, :_VOTERS], votes)[:, None], support)  # which counts ties
     squares = squares_to_centres(evidence, candidates, rng)
     squares /= max(np.median(squares[:, 0]), 1e-6 * np.median(squares[:, 1]), 1e-300)
     confusion = _Confusion(rows.codes, voters, votes, len(evidence.labels.classes))
+    hits, (support, fit), (margins, doubts) = evidence.hits, np.empty((2, *squares.shape)), np.empty((2, 2, len(rows)))
 
-    margins, doubts = [], []
-    for at in range(2):
-        margins.append(squares[:, at] - np.where(candidates == candidates[:, [at]], np.inf, squares).min(axis=1))
-        # A label must not vouch for itself, by the votes that its row gets or the like number that it gives.
-        mixing = confusion.with_voters(candidates[:, at], 2 * support[:, 3:] if at == 0 else 0)
-        signs = _VOTES * np.sqrt(support[:, at]), _CONFUSION * np.log(mixing + _RARE_CONFUSION)
-        doubts.append(_MARGIN * np.tanh(margins[at]) - sum(signs))
-    fit = _VOTES * np.sqrt(support) - _MARGIN * squares
+    def weigh(part: slice) -> None:
+        classes = candidates[part]
+        backing = np.einsum("rcv,rv->rc", classes[:, :, None] == voters[part, None], votes[part])
+        own = np.vecdot(hits[part, :_VOTERS], votes[part])  # which counts ties
+        support[part] = backing = np.where(is_own[part], own[:, None], backing)
+        fit[part] = _VOTES * np.sqrt(backing) - _MARGIN * squares[part]
+        for at in range(2):
+            margins[at, part] = squares[part, at] - np.where(classes == classes[:, [at]], np.inf, squares[part]).min(
+                axis=1
+            )
+            # A label must not vouch for itself, by the votes that its row gets or the like number that it gives.
+            mixing = confusion.with_voters(part, classes[:, at], 2 * backing[:, 3:] if at == 0 else 0)
+            signs = _VOTES * np.sqrt(backing[:, at]), _CONFUSION * np.log(mixing + _RARE_CONFUSION)
+            doubts[at, part] = _MARGIN * np.tanh(margins[at, part]) - sum(signs)
 
+    evidence.space.resources.map(weigh, spans(len(rows), _BLOCK_ROWS))
     mark = np.quantile(doubts[1], _UNCOUNTED_DECOYS)
     estimate = round(np.count_nonzero(doubts[0] >= mark) / (1 - _UNCOUNTED_DECOYS))
     plainly_wrong = np.count_nonzero((support[:, 0] < 0.5) & (margins[0] > _PLAIN_MARGIN))
@@ -73,17 +81,18 @@ class _Confusion:
 
     def __init__(self, codes: np.ndarray, voters: np.ndarray, votes: np.ndarray, classes: int) -> None:
         self._voters, self._votes, self._classes = np.maximum(voters, 0), votes, classes
-        self._pairs, pair = np.unique(self._pair_with_voters(codes), return_inverse=True)
+        self._pairs, pair = renumbered(self._pairs_of(codes, self._voters))
         self._shared = np.bincount(pair.ravel(), votes.ravel())
         self._totals = np.bincount(codes, minlength=classes) + np.bincount(self._voters.ravel(), votes.ravel(), classes)
 
-    def with_voters(self, codes: np.ndarray, own_votes: np.ndarray | int) -> np.ndarray:
+    def with_voters(self, rows: slice, codes: np.ndarray, own_votes: np.ndarray | int) -> np.ndarray:
         """For each row, the share of its voters' classes' votes that involve this class, without `own_votes`."""
-        pairs = self._pair_with_voters(codes)
+        voters = self._voters[rows]
+        pairs = self._pairs_of(codes, voters)
         at = np.minimum(np.searchsorted(self._pairs, pairs), len(self._pairs) - 1)
-        shared = self._shared[at] * (self._pairs[at] == pairs) * (1 + (self._voters == codes[:, None]))
-        return np.vecdot(np.maximum(shared - own_votes, 0) / np.maximum(self._totals[self._voters], 1), self._votes)
+        shared = self._shared[at] * (self._pairs[at] == pairs) * (1 + (voters == codes[:, None]))
+        return np.vecdot(np.maximum(shared - own_votes, 0) / np.maximum(self._totals[voters], 1), self._votes[rows])
 
-    def _pair_with_voters(self, codes: np.ndarray) -> np.ndarray:
+    def _pairs_of(self, codes: np.ndarray, voters: np.ndarray) -> np.ndarray:
         codes = codes[:, None].astype(np.int64)
-        return np.minimum(codes, self._voters) * self._classes + np.maximum(codes, self._voters)
+        return np.minimum(codes, voters) * self._classes + np.maximum(codes, voters)

@@ -1,6 +1,8 @@
 """Rows that lie in another space than the rest of their class, as when shards come from two models."""
 
+import operator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -8,6 +10,7 @@ from embaudit.analysis.class_splits import splits_of_every_class
 from embaudit.analysis.evidence import Evidence
 from embaudit.analysis.near_copies import pool_graph
 from embaudit.analysis.neighbor_graph import LINKS, NeighborGraph, Parts
+from embaudit.compute import first_places
 
 _SEALED, _TOUCHING = 0.998, 0.85  # of a part's nearest neighbours lie in it
 _SAME_DIRECTIONS = 0.75  # MiniLM's two depths, which share a parent, reach 0.6
@@ -26,12 +29,17 @@ def in_other_space(evidence: Evidence) -> np.ndarray:
     """
     graph = evidence.once(pool_graph).graph
     connected = graph.levels[-1]
-    found = [_strays(connected), _second_halves(connected)]
-    if graph.evidence.space.pool.points.dims >= _MANY_DIMS and len(np.unique(graph.codes)) >= _MANY_CLASSES:
-        found += map(_strays, graph.levels[:-1])  # with fewer links, spaces that touch fall apart
+    tests = [partial(_strays, connected), partial(_second_halves, connected)]
+    if (
+        graph.evidence.space.pool.points.dims >= _MANY_DIMS
+        and np.count_nonzero(np.bincount(graph.codes)) >= _MANY_CLASSES
+    ):
+        tests += [
+            partial(_strays, parts) for parts in graph.levels[:-1]
+        ]  # with fewer links, spaces that touch fall apart
     for side in splits_of_every_class(graph):
-        found.append(_strays(Parts(graph, side.astype(np.int64), connected.linked)))
-    return max(found, key=np.count_nonzero)
+        tests.append(partial(_strays, Parts(graph, side.astype(np.int64), connected.linked)))
+    return max(evidence.space.resources.map(operator.call, tests), key=np.count_nonzero)
 
 
 def _strays(parts: Parts) -> np.ndarray:
@@ -94,10 +102,13 @@ def _second_halves(parts: Parts) -> np.ndarray:
 
 def _in_main_part(parts: Parts) -> np.ndarray:
     """Whether each node is in the part with most of its class. Of two such parts, the larger or tighter is."""
-    codes = parts.graph.codes
-    order = np.lexsort((parts.mean(parts.graph.lengths[:, 0]), -parts.sizes, -parts.classmates, codes))
-    classes, first = np.unique(codes[order], return_index=True)
-    return parts.of_node == parts.of_node[order[first]][np.searchsorted(classes, codes)]
+    nodes, codes = np.sort(first_places(parts.cells)), parts.graph.codes
+    keys = parts.mean(parts.graph.lengths[:, 0]), -parts.sizes, -parts.classmates, codes
+    nodes = nodes[np.lexsort([key[nodes] for key in keys])]
+    classes, first = np.unique(codes[nodes], return_index=True)
+    main = np.empty(classes[-1] + 1, np.int64)
+    main[classes] = parts.of_node[nodes[first]]
+    return parts.of_node == main[codes]
 
 
 @dataclass(frozen=True)

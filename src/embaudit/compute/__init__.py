@@ -11,7 +11,17 @@ from embaudit.compute.distances.cosine_sums import Sets
 from embaudit.compute.distances.pairs import PairDistances, Pairs, count_pairs, matching_pairs
 from embaudit.compute.moments import Moments, measure_moments
 from embaudit.compute.points import Points, squared_lengths, valid_points
-from embaudit.compute.runs import components, count_in, earlier_equals, joint_codes, ranges
+from embaudit.compute.runs import (
+    components,
+    count_in,
+    earlier_equals,
+    first_places,
+    joint_codes,
+    ranges,
+    renumbered,
+    run_sums,
+    stable_order,
+)
 from embaudit.compute.runtime.process_group import ProcessGroup, RankLost
 from embaudit.compute.runtime.resources import Progress, Resources, spans
 from embaudit.compute.runtime.workers import single_threaded, workers
@@ -41,6 +51,7 @@ __all__ = [
     "earlier_equals",
     "first_copies",
     "first_exact_copies",
+    "first_places",
     "has_copy_in",
     "joint_codes",
     "matching_pairs",
@@ -50,9 +61,12 @@ __all__ = [
     "rank",
     "rank_in_blocks",
     "rank_with_and_without_groups",
+    "renumbered",
+    "run_sums",
     "single_threaded",
     "spans",
     "squared_lengths",
+    "stable_order",
     "valid_points",
     "workers",
     "working_share",

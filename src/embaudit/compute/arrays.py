@@ -24,6 +24,14 @@ def as_type(array: Array, name: str) -> Array:
     return array.astype(name, order="C", copy=False)
 
 
+def largest_magnitudes(rows: Array) -> Array:
+    """Of each row, or NaN if it has one. numpy finds where that is in half the time that it takes to find what."""
+    if is_tensor(rows):
+        return rows.abs().amax(axis=1)
+    magnitudes = np.abs(rows)
+    return magnitudes[np.arange(len(rows)), magnitudes.argmax(axis=1)]
+
+
 def sort(values: Array) -> Array:
     """A line of values in ascending order. On the host they are sorted in place."""
     if is_tensor(values):

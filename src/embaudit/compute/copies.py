@@ -3,7 +3,7 @@
 import numpy as np
 
 from embaudit.compute.points import Points
-from embaudit.compute.runtime.resources import Resources
+from embaudit.compute.runtime.resources import Resources, spans
 
 _PREFILTER_COLUMNS = 16
 
@@ -64,12 +64,14 @@ def _hashes(points: Points, columns: np.ndarray | None, resources: Resources) ->
         bits ^= bits >> np.uint64(29)
         return bits.sum(axis=1)
 
-    return np.concatenate([np.empty(0, np.uint64), *resources.map(hash_block, points.blocks())])
+    blocks = spans(len(points), 2**16 // width)
+    return np.concatenate([np.empty(0, np.uint64), *resources.map(hash_block, blocks)])
 
 
 def _is_repeated(keys: np.ndarray) -> np.ndarray:
-    _, bucket, sizes = np.unique(keys, return_inverse=True, return_counts=True)
-    return sizes[bucket] > 1
+    ordered = np.sort(keys)
+    repeated = ordered[1:][ordered[1:] == ordered[:-1]]
+    return np.searchsorted(repeated, keys, "right") > np.searchsorted(repeated, keys)
 
 
 def _are_equal(left: Points, right: Points, resources: Resources) -> np.ndarray:

@@ -25,6 +25,7 @@ class Moments:
 
 def measure_moments(points: Points, resources: Resources, seed: int) -> Moments:
     count, origin, first = len(points), points.centre(), points.values[points.rows[0]]
+    seen_to_vary = (points.values[points.rows[:: -(-count // 63)]] != first).any(axis=0)
     whole = _takes_covariance(count, points.dims)
     # float32 products of very small offsets would underflow.
     spread = np.abs(points.sample(63) - origin).max()
@@ -32,7 +33,9 @@ def measure_moments(points: Points, resources: Resources, seed: int) -> Moments:
 
     def add_up(part: slice, place: Place) -> tuple[np.ndarray, ...]:
         some = points.subset(part).on(place)
-        varies = (some.values[some.rows] != place.put(first)).any(axis=0)
+        varies = (
+            place.put(seen_to_vary) if seen_to_vary.all() else (some.values[some.rows] != place.put(first)).any(axis=0)
+        )
         block = some.take(slice(None))
         xp = namespace(block)
         if points.metric == "cosine":
@@ -44,7 +47,8 @@ def measure_moments(points: Points, resources: Resources, seed: int) -> Moments:
         offset, scatter = block.sum(axis=0), block[:0, :0]
         if whole:
             narrow = as_type(block, "float32" if spread > 1e-12 and place is HOST else "float64")
-            narrow *= zoom
+            if zoom != 1:
+                narrow *= zoom
             scatter = product(narrow.T, narrow.T)
         return tuple(map(place.get, (lengths, varies, directions, offset, scatter)))
 

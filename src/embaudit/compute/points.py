@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from embaudit.compute.arrays import Array, as_type, is_tensor, namespace
+from embaudit.compute.arrays import Array, as_type, is_tensor, largest_magnitudes, namespace
 from embaudit.compute.bits import UnpackedBits
 from embaudit.compute.runtime.faults import require_same
 from embaudit.compute.runtime.places import HOST, Place, map_blocks
@@ -75,13 +75,14 @@ class Points:
         values = moved.pop("stored") if self.stored is self.values else UnpackedBits(moved.pop("stored"))
         return replace(self, values=values, rows=place.put(self.rows if whole else np.arange(len(self))), **moved)
 
-    def take(self, index: Index) -> Array:
-        """The coordinates of these points, as a new (points, dims) array."""
+    def take(self, index: Index, most_dims: int | None = None) -> Array:
+        """The coordinates of these points, as a new (points, dims) array. `most_dims` are spread evenly."""
         rows = self.rows[index]
+        stored = self.values[rows][:, :: -(-self.dims // most_dims)] if most_dims else self.values[rows]
         if is_tensor(rows):  # widened and multiplied in one pass over the device's memory
-            coordinates = self.values[rows] * self.factors[rows][:, None]
+            coordinates = stored * self.factors[rows][:, None]
         else:
-            coordinates = as_type(self.values[rows], "float64")
+            coordinates = as_type(stored, "float64")
             if self.metric == "cosine" or self.scale != 1:
                 coordinates *= self.factors[rows, None]
         if self.extra is None:
@@ -196,8 +197,8 @@ def _scan(values: np.ndarray, metric: Distance, resources: Resources) -> Points:
         block = place.keep(values)[part] if place.can_keep(values) else place.put(values[part])
         xp = namespace(block)
         with np.errstate(all="ignore"):
-            highest, lowest = (as_type(end(block, axis=1), "float64") for end in (xp.amax, xp.amin))
-            peaks, wide = xp.maximum(highest, -lowest), as_type(block, "float64")
+            wide = as_type(block, "float64")
+            peaks = largest_magnitudes(wide)
             shrink = 1 / peaks.clip(min=_SMALLEST_PEAK) if values.itemsize > 4 else xp.ones_like(peaks)
             if values.itemsize > 4:
                 wide = wide * shrink[:, None]

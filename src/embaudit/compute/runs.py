@@ -10,9 +10,33 @@ def ranges(starts: np.ndarray, counts: np.ndarray) -> np.ndarray:
     return np.repeat(starts - (np.cumsum(counts) - counts), counts) + np.arange(counts.sum())
 
 
+def renumbered(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """`np.unique(keys, return_inverse=True)` of whole numbers, with no sort where they span a small range."""
+    if not keys.size or keys.min() < 0 or (highest := int(keys.max())) > 8 * keys.size:
+        return np.unique(keys, return_inverse=True)
+    present, numbers = np.zeros(highest + 1, bool), np.empty(highest + 1, np.int64)
+    present[keys] = True
+    distinct = np.flatnonzero(present)
+    numbers[distinct] = np.arange(len(distinct))
+    return distinct, numbers[keys]
+
+
+def first_places(codes: np.ndarray) -> np.ndarray:
+    """Where each of these `renumbered` codes first occurs."""
+    first = np.full(codes.max(initial=-1) + 1, len(codes))
+    np.minimum.at(first, codes, np.arange(len(codes)))
+    return first
+
+
+def stable_order(codes: np.ndarray) -> np.ndarray:
+    """A stable `argsort` of whole numbers. numpy sorts those of 16 bits by radix, ten times as fast."""
+    fits = codes.min(initial=0) >= 0 and codes.max(initial=0) < 2**16
+    return np.argsort(codes.astype(np.uint16) if fits else codes, kind="stable")
+
+
 def joint_codes(major: np.ndarray, minor: np.ndarray) -> np.ndarray:
     """Number the distinct pairs of codes, in sorted order."""
-    return np.unique(major.astype(np.int64) * (minor.max(initial=0) + 1) + minor, return_inverse=True)[1]
+    return renumbered(major.astype(np.int64) * (minor.max(initial=0) + 1) + minor)[1]
 
 
 def run_starts(keys: np.ndarray) -> np.ndarray:
@@ -39,7 +63,7 @@ def count_in(keys: np.ndarray, among: np.ndarray) -> np.ndarray:
 
 def earlier_equals(keys: np.ndarray) -> np.ndarray:
     """For each key, how many before it are the same. Sorting by this takes one of each in turn."""
-    order = np.argsort(keys, kind="stable")
+    order = stable_order(keys)
     counts = np.empty(len(keys), np.int64)
     counts[order] = np.arange(len(keys)) - np.searchsorted(keys[order], keys[order])
     return counts

@@ -23,8 +23,10 @@ _MERGED_WAY = 0.15  # from chance to 1, among the classes that are merged
 def judged_classes(evidence: Evidence) -> np.ndarray:
     """A mask. A class with most of the rows has a chance so high that little room is left above it."""
     sizes, rows = evidence.class_sizes, evidence.labelled
-    cells = joint_codes(rows.codes, evidence.space.exact_copy_of[rows.positions])
-    distinct = np.bincount(rows.codes, 1 / count_in(cells, cells), len(sizes)).round()
+    points = evidence.space.exact_copy_of[rows.positions]
+    shared = np.flatnonzero(count_in(points, points) > 1)
+    cells = joint_codes(rows.codes[shared], points[shared])
+    distinct = sizes - np.bincount(rows.codes[shared], 1 - 1 / count_in(cells, cells), len(sizes)).round()
     counted = np.maximum(distinct, sizes / 2)  # a repeated row adds little
     distinct_rows = np.count_nonzero(np.bincount(rows.rows))  # a row with several tags has a line for each
     return (counted >= _FEWEST_JUDGED) & (2 * sizes <= distinct_rows) & (evidence.scored.class_counts > 0)
@@ -38,7 +40,7 @@ def margins_over_lost(evidence: Evidence) -> np.ndarray:
 
 
 def lost_classes(evidence: Evidence) -> np.ndarray:
-    return judged_classes(evidence) & (margins_over_lost(evidence) < 0)
+    return evidence.once(judged_classes) & (evidence.once(margins_over_lost) < 0)
 
 
 @metric(
@@ -57,11 +59,11 @@ def lost_classes(evidence: Evidence) -> np.ndarray:
 def lost_class_share(evidence: Evidence) -> Measurement:
     evidence = evidence.by_class
     rows, scores = evidence.scored, evidence.once(balanced_scores)
-    judged = np.flatnonzero(judged_classes(evidence))
+    judged = np.flatnonzero(evidence.once(judged_classes))
     if not len(judged):
         return Measurement(0.0, interval=(0.0, 0.0), exact=rows.complete)
     weights = rows.class_weights[judged] / rows.class_weights[judged].sum()
-    margins = margins_over_lost(evidence)[judged]
+    margins = evidence.once(margins_over_lost)[judged]
     value = float(weights @ (margins < 0))
     # Rows of a class are each other's neighbours, which about triples the variance of its mean.
     units = units_by_class(evidence, rows)[judged]
@@ -81,7 +83,7 @@ def merged_classes(evidence: Evidence) -> np.ndarray:
     # A large class is not to blame for small ones that lie in it and still keep together.
     partner, sizes = most_confused(evidence)[0], len(evidence.pool) - evidence.outsiders
     mutual = mixed[partner] | ((evidence.scored.class_counts[partner] == 0) & (sizes[partner] >= _FEWEST_JUDGED))
-    return mixed & mutual & judged_classes(evidence) & ~lost_classes(evidence)
+    return mixed & mutual & evidence.once(judged_classes) & ~lost_classes(evidence)
 
 
 def _mixed_with(evidence: Evidence, most_others: int, wanted_supply: float) -> np.ndarray:
@@ -106,7 +108,7 @@ def _mixed_with(evidence: Evidence, most_others: int, wanted_supply: float) -> n
 
 
 def _share_of_judged(evidence: Evidence, found: np.ndarray) -> Measurement:
-    weights = evidence.scored.class_weights * judged_classes(evidence)
+    weights = evidence.scored.class_weights * evidence.once(judged_classes)
     return Measurement(float(weights @ found / max(weights.sum(), 1)), exact=evidence.scored.complete)
 
 
@@ -137,7 +139,7 @@ def clumped_classes(evidence: Evidence) -> np.ndarray:
     shares, pull = rows.by_class(copies.next_hit), 1.645**2 / trials
     highest = (shares + pull / 2 + np.sqrt(pull * shares * (1 - shares) + pull**2 / 4)) / (1 + pull)  # Wilson's, at 95%
     carried = (rows.by_class(clumped) > 0.5) & (rows.by_class(evidence.once(balanced_scores)) > floors)
-    return judged_classes(evidence) & carried & (highest < floors)
+    return evidence.once(judged_classes) & carried & (highest < floors)
 
 
 def _gate_clumped(found: Measurement, evidence: Evidence) -> Gate | None:

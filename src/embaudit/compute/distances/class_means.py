@@ -9,7 +9,7 @@ import numpy as np
 from embaudit.compute.distances.cosine_sums import CosineSums, Excluded, Sets
 from embaudit.compute.distances.euclidean_sums import EuclideanSums
 from embaudit.compute.distances.many_classes import as_points, nearest_other, row_means
-from embaudit.compute.runs import ranges, run_starts, run_sums
+from embaudit.compute.runs import ranges, run_starts, run_sums, stable_order
 from embaudit.compute.runtime.places import HOST, Place, map_blocks
 from embaudit.compute.runtime.resources import Resources, spans, spans_within
 from embaudit.compute.search.ranking import Rows
@@ -86,7 +86,7 @@ class _Walk:
         self.class_weights = class_weights
         classes, codes = len(class_weights), gallery.labels[0]
         self.sizes = np.bincount(codes, minlength=classes).astype(np.float64)
-        self.order = np.argsort(self.queries.labels[0], kind="stable")
+        self.order = stable_order(self.queries.labels[0])
 
         cells = None
         if gallery.groups is not None and self.queries.groups is not None:

@@ -10,7 +10,7 @@ import numpy as np
 
 from embaudit.compute.arrays import Array, namespace, product
 from embaudit.compute.points import Points, squared_lengths
-from embaudit.compute.runs import run_starts, run_sums
+from embaudit.compute.runs import run_starts, run_sums, stable_order
 from embaudit.compute.runtime.places import Place, map_blocks
 from embaudit.compute.runtime.resources import Resources, spans
 
@@ -35,7 +35,7 @@ class Sets:
 
     @classmethod
     def of(cls, points: Points, codes: np.ndarray, count: int, resources: Resources) -> "Sets":
-        order = np.argsort(codes, kind="stable")
+        order = stable_order(codes)
         codes, points = codes[order], points.subset(order)
         # Offsets are taken from a member, so that a set of copies has a variance of exactly zero.
         sizes = np.bincount(codes, minlength=count)

@@ -75,7 +75,7 @@ class PairDistances:
         def measure(part: slice, place: Place) -> np.ndarray:
             return self._listed(queries[part], rows[part], place, part.stop - part.start)
 
-        parts = map_blocks(measure, spans(len(rows), 2**13), self.pool.dims, resources)
+        parts = map_blocks(measure, spans(len(rows), min(2**20 // self.pool.dims, 2**13)), self.pool.dims, resources)
         return np.concatenate([np.empty(0, np.float32), *parts])
 
     def _listed(self, queries: np.ndarray, rows: np.ndarray, place: Place, on_device: int) -> np.ndarray:

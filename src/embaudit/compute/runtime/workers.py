@@ -31,8 +31,7 @@ def in_order(work: Callable[[Job], Result], jobs: Sequence[Job], threads: int) -
             np.setbufsize(256)
             return work(job)
 
-    # Once it has freed a block this large, glibc reuses tile-sized ones and stops faulting fresh pages in.
-    np.empty(2**25 - 2**20, np.uint8)
+    _keep_freed_memory()
     with workers(threads) as pool:
         if min(threads, len(jobs)) <= 1:
             yield from _trimming(map(run, jobs))
@@ -43,6 +42,12 @@ def in_order(work: Callable[[Job], Result], jobs: Sequence[Job], threads: int) -
             result = waiting.popleft().result()
             waiting.extend(pool.submit(run, job) for job in jobs[done + ahead : done + ahead + 1])
             yield result
+
+
+@cache
+def _keep_freed_memory() -> None:
+    """Once it has freed a block this large, glibc reuses tile-sized ones and stops faulting fresh pages in."""
+    np.empty(2**25 - 2**20, np.uint8)
 
 
 def _trimming(items: Iterable[Result]) -> Iterator[Result]:

@@ -21,7 +21,7 @@ from typing import TypeVar
 import numpy as np
 
 from embaudit.compute.points import Points
-from embaudit.compute.runs import joint_codes, ranges
+from embaudit.compute.runs import first_places, joint_codes, ranges, renumbered, stable_order
 from embaudit.compute.runtime.resources import Resources, spans
 from embaudit.compute.search.engines import search
 from embaudit.compute.search.inner_product import by_inner_product, gallery_on_sphere, queries_on_sphere
@@ -178,7 +178,7 @@ class _Runs:
     """`members`, put in runs by their key."""
 
     def __init__(self, keys: np.ndarray, members: np.ndarray, count: int) -> None:
-        self.members = members[np.argsort(keys, kind="stable")]
+        self.members = members[stable_order(keys)]
         self.sizes = np.bincount(keys, minlength=count)
         self.starts = np.cumsum(self.sizes) - self.sizes
 
@@ -198,6 +198,8 @@ class _Tally:
     def count(self, points: np.ndarray, keys: np.ndarray) -> np.ndarray:
         """How many rows of each point have the key beside it. Most points are one row, and need no search."""
         counts = (self._first_key[points] == keys).astype(np.int64)
+        if len(self.sizes) == len(self.rows):
+            return counts
         many = np.flatnonzero(self.sizes[points] > 1)
         counts[many] = self.find(points[many], keys[many], "right") - self.find(points[many], keys[many])
         return counts
@@ -214,7 +216,8 @@ class _Ranker:
         self.gallery, self.depth = gallery, depth
         self.positions = queries if isinstance(queries, np.ndarray) else None
         self.queries = gallery.subset(queries) if isinstance(queries, np.ndarray) else queries
-        _, first, self.point = np.unique(gallery.copy_of, True, True)
+        self.point = renumbered(gallery.copy_of)[1]
+        first = first_places(self.point)
         self.labels = [_Tally(self.point, codes) for codes in gallery.labels]
 
         # A query may not match rows with its `owner`: its group, or else just itself.
