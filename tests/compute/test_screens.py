@@ -8,7 +8,7 @@ from scipy.stats import binom
 import reference
 from embaudit.compute.points import valid_points
 from embaudit.compute.runtime.resources import Resources
-from embaudit.compute.search.cpu import engine, int8, tile_pass, tuning
+from embaudit.compute.search.cpu import engine, int8, offers, tile_pass, tiling, tuning
 from embaudit.compute.search.cpu.screen import Screen
 from embaudit.compute.search.cpu.shortlist import likely_place
 from embaudit.compute.search.cpu.tiles import Scores, make_tile
@@ -80,10 +80,35 @@ def test_a_screened_search_equals_brute_force(monkeypatch, levels, pair_cost, st
 
 
 @pytest.mark.parametrize("step", [1, 3], ids=["all pairs", "across"])
-def test_frames_too_close_for_float32_are_proved_by_the_float64_pass(monkeypatch, step):
-    still = np.repeat(low_rank(2), 150, axis=0) + 1e-4 * np.random.default_rng(0).normal(size=(300, 128))
+@pytest.mark.parametrize("noise", [1e-4, 1e-7])
+@pytest.mark.parametrize("grouped", [False, True])
+def test_frames_too_close_for_float32_are_searched_among_the_few_points_near_them(monkeypatch, step, noise, grouped):
+    still = np.repeat(low_rank(3), 400, axis=0) + noise * np.random.default_rng(0).normal(size=(1200, 128))
+    multiply, pairs = tile_pass.multiply, []
+
+    def counting(block, rows, other):
+        pairs.append(len(rows) * len(other.tile) * (block.tile.codes.dtype == np.float64))
+        multiply(block, rows, other)
+
+    monkeypatch.setattr(tile_pass, "multiply", counting)
+    vectors, groups = np.vstack([still, low_rank(600, seed=1)]), np.arange(1800) // 7 if grouped else None
+    assert_searched_right(vectors, Resources(tile=512, precision="int8"), step, groups)
+    assert 1200 * 400 / step <= sum(pairs) < 1200 * 900 / step
+
+
+@pytest.mark.parametrize("levels", LEVELS)
+@pytest.mark.parametrize("step", [1, 3], ids=["all pairs", "across"])
+@pytest.mark.parametrize("pair_cost", [0.01, 30, 1e4])
+def test_tiles_of_several_leaves_and_strips(monkeypatch, levels, step, pair_cost):
+    vectors = low_rank(700)
+    screen = Screen(leading_axes(vectors, 15).astype(np.float32), 0.0, levels, pair_cost)
+    monkeypatch.setattr(engine, "choose_screen", lambda *_: screen)
     monkeypatch.setattr(engine, "_local_pass", None)
-    assert_searched_right(np.vstack([still, low_rank(300, seed=1)]), Resources(tile=128, precision="int8"), step)
+    for module in (tile_pass, tiling):
+        monkeypatch.setattr(module, "LEAF_ROWS", 40)
+    monkeypatch.setattr(offers, "_STRIP_PAIRS", 1)
+    monkeypatch.setattr(offers, "_MOST_LONE_PAIRS", 100)
+    assert_searched_right(vectors, Resources(threads=2, tile=300), step, np.arange(700) // 7)
 
 
 def test_a_wrong_guess_at_the_kth_distance_is_caught(monkeypatch):

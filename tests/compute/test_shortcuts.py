@@ -7,8 +7,9 @@ from scipy.sparse.csgraph import connected_components
 
 import embaudit
 import reference
+from embaudit.compute import first_copies, first_exact_copies, valid_points
 from embaudit.compute.distances import class_means
-from embaudit.compute.runs import components, order_in_runs
+from embaudit.compute.runs import components, first_places, order_in_runs, renumbered, stable_order
 from embaudit.compute.runtime.resources import Resources
 from embaudit.compute.search import engines, sparse
 from embaudit.compute.search.ranking import rank
@@ -45,6 +46,29 @@ def test_sparse_rows_whose_distances_nearly_all_tie(monkeypatch, metric):
     monkeypatch.setattr(sparse, "_WORTH_IMPORTING_SCIPY", 0)
     monkeypatch.setattr(engines, "ENGINES", [sparse.search_sparse])
     search_and_check(vectors, metric, Resources(threads=2))
+
+
+def test_multiples_of_one_float64_vector_are_a_few_points_and_no_duplicates():
+    random = np.random.default_rng(0)
+    vectors = random.normal(size=64) * random.uniform(0.5, 2, (2000, 1))
+    vectors[1] = vectors[0] + 1e-11 * random.normal(size=64)
+    vectors[2], vectors[3] = vectors[0], np.nextafter(vectors[0], 0)
+    vectors[3, np.abs(vectors[0]).argmax()] = vectors[0, np.abs(vectors[0]).argmax()]
+    (points,) = valid_points([vectors], "cosine", Resources())
+    first = first_copies(points, Resources())
+    assert len(set(first)) < 10 and np.count_nonzero(first == 1) == 1
+    assert np.flatnonzero(first_exact_copies(points, first, Resources()) != np.arange(2000)).tolist() == [2]
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "shape"), [(0, 5, 300), (0, 900, (30, 10)), (0, 2**17, 300), (-3, 3, 50), (0, 1, 0)]
+)
+def test_small_whole_numbers_are_numbered_and_ordered_as_by_a_sort(low, high, shape):
+    keys = np.random.default_rng(0).integers(low, high, shape)
+    distinct, first, codes = np.unique(keys, True, True)
+    assert all(map(np.array_equal, renumbered(keys), (distinct, codes)))
+    assert np.array_equal(first_places(codes.ravel()), first)
+    assert np.array_equal(stable_order(keys.ravel()), np.argsort(keys.ravel(), kind="stable"))
 
 
 def test_order_in_runs():

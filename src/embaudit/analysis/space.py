@@ -116,7 +116,7 @@ class Space:
 
     @cached_property
     def exact_copy_of(self) -> np.ndarray:
-        return first_exact_copies(self.rows.points, self.rows.copy_of)
+        return first_exact_copies(self.rows.points, self.rows.copy_of, self.resources)
 
     @cached_property
     def duplicates(self) -> np.ndarray:

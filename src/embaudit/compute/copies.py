@@ -1,11 +1,16 @@
 """Finding rows that are the same point, so that each is searched once however often it occurs."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from embaudit.compute.points import Points
+from embaudit.compute.runs import count_in
 from embaudit.compute.runtime.resources import Resources, spans
 
 _PREFILTER_COLUMNS = 16
+# Added to a direction, this leaves 13 digits. The rest is float64's rounding, as in two multiples of one vector.
+_ROUNDING_OFFSET = 384.0
 
 
 def first_copies(points: Points, resources: Resources) -> np.ndarray:
@@ -22,13 +27,12 @@ def first_copies(points: Points, resources: Resources) -> np.ndarray:
     return first
 
 
-def first_exact_copies(points: Points, first: np.ndarray) -> np.ndarray:
-    """Narrow `first_copies` to rows that also have the same length."""
-    exact = np.arange(len(points))
-    repeated = np.flatnonzero(np.bincount(first, minlength=len(first))[first] > 1)
-    keys = first[repeated] + 1j * points.peaks[points.rows[repeated]]
-    _, leader, bucket = np.unique(keys, True, True)
-    exact[repeated] = repeated[leader[bucket]]
+def first_exact_copies(points: Points, first: np.ndarray, resources: Resources) -> np.ndarray:
+    """Narrow `first_copies` to rows that are stored alike."""
+    if points.metric != "cosine":
+        return first
+    exact, repeated = np.arange(len(points)), np.flatnonzero(count_in(first, first) > 1)
+    exact[repeated] = repeated[first_copies(replace(points.subset(repeated), metric="euclidean"), resources)]
     return exact
 
 
@@ -50,7 +54,10 @@ def _canonical(points: Points, part: slice, columns: np.ndarray | None = None) -
     canonical = values.astype(np.float64, order="C")
     if points.metric == "cosine":
         canonical /= points.peaks[rows, None]
-    return canonical + 0.0  # turns -0.0 into 0.0
+        canonical += _ROUNDING_OFFSET
+    else:
+        canonical += 0.0  # turns -0.0 into 0.0
+    return canonical
 
 
 def _hashes(points: Points, columns: np.ndarray | None, resources: Resources) -> np.ndarray:

@@ -108,6 +108,13 @@ class Points:
         sample = self.sample(63)
         return np.sort(sample, axis=0)[len(sample) // 2]
 
+    def distances_from(self, origin: np.ndarray) -> np.ndarray:
+        squares = np.empty(len(self))
+        for part in spans(len(self), _CACHED_VALUES // self.dims):
+            differences = self.take(part)
+            squares[part] = squared_lengths(np.subtract(differences, origin, out=differences))
+        return np.sqrt(squares)
+
     def squares_to(self, index: np.ndarray, others: np.ndarray, other_index: np.ndarray) -> np.ndarray:
         """Squared distances between pairs, from their differences, so that nothing cancels."""
         squares = np.empty(len(index))

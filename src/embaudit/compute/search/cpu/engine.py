@@ -7,10 +7,9 @@ import numpy as np
 
 from embaudit.compute.runtime.resources import spans
 from embaudit.compute.search.cpu.offers import Block
-from embaudit.compute.search.cpu.screen import Screen
 from embaudit.compute.search.cpu.shortlist import Shortlist
 from embaudit.compute.search.cpu.tile_pass import TilePass
-from embaudit.compute.search.cpu.tiling import Tiling
+from embaudit.compute.search.cpu.tiling import Tiling, clusters
 from embaudit.compute.search.cpu.tuning import choose_screen
 from embaudit.compute.search.precision import FLOAT32, FLOAT64, Precision
 from embaudit.compute.search.rerank import KEEPS_DIGITS, MEASURED, Candidates
@@ -22,61 +21,51 @@ _MOST_PAIRS_RERANKED = 2**18  # by one worker at a time
 
 def search_tiles(task: Task, pending: np.ndarray) -> Answers:
     """A query that overflows its shortlist goes on to the next pass. The last has room for every pair."""
-    gallery, resources, tile_rows = task.gallery, task.resources, _tile_rows(task)
-    # Very many neighbours lie too close together for float32 to put in order.
-    coarse = resources.precision != "float64" and (resources.precision or task.k * gallery.points.dims <= 200_000)
-    centre, screen, tiling = gallery.points.centre(), None, None
-    if task.is_all_pairs(pending) and len(gallery) <= _most_queries(task, FLOAT32 if coarse else FLOAT64):
-        tiling = Tiling(gallery.points, centre, tile_rows, resources)
-    if coarse:
-        queries = gallery if tiling else task.queries.subset(pending)
-        screen = choose_screen(task, queries, len(pending) * len(gallery) / (2 if tiling else 1), centre)
-    for precision in (FLOAT32, FLOAT64) if coarse else (FLOAT64,):
+    resources, room = task.resources, _most_pairs(task) // task.resources.threads
+    pending = yield from _global_pass(task, pending)
+    most = min(_tile_rows(task), _most_queries(task, FLOAT64) // resources.threads + 1)
+    for rows in (most, min(most, room // len(task.gallery) or 1)):
         if len(pending):
-            pending = yield from _global_pass(task, pending, precision, screen, centre, tiling)
-    fitting = _most_pairs(task) // len(gallery)
-    for most in (min(tile_rows, _most_queries(task, FLOAT64)), max(1, min(tile_rows, fitting))):
-        if len(pending):
-            pending = yield from _local_pass(task, pending, most)
+            capacity = len(task.gallery) if rows == 1 else max(_usual_pairs(task), room // rows)
+            pending = yield from _local_pass(task, pending, rows, capacity)
     return pending
 
 
-def _global_pass(
-    task: Task,
-    pending: np.ndarray,
-    precision: Precision,
-    screen: Screen | None,
-    centre: np.ndarray,
-    tiling: Tiling | None,
-) -> Answers:
-    resources, most, usual = task.resources, _most_queries(task, precision), _usual_pairs(task)
+def _global_pass(task: Task, pending: np.ndarray) -> Answers:
+    gallery, resources = task.gallery, task.resources
+    # Very many neighbours lie too close together for float32 to put in order.
+    coarse = resources.precision != "float64" and (resources.precision or task.k * gallery.points.dims <= 200_000)
+    precision, centre, screen = FLOAT32 if coarse else FLOAT64, gallery.points.centre(), None
+    most, usual = _most_queries(task, precision), _usual_pairs(task)
+    is_symmetric = task.is_all_pairs(pending) and len(gallery) <= most
+    if coarse:
+        queries = gallery if is_symmetric else task.queries.subset(pending)
+        screen = choose_screen(task, queries, len(pending) * len(gallery) / (1 + is_symmetric), centre)
     # Past this, searching again costs less than reranking.
-    spare = min(_most_pairs(task) // min(most, len(pending)) - usual, len(task.gallery) // 128, 512)
+    spare = min(_most_pairs(task) // min(most, len(pending)) - usual, len(gallery) // 128, 512)
     tile_pass = TilePass(task, precision, screen, centre, usual + max(spare, 0), _tile_rows(task))
-    if tiling and len(task.gallery) <= min(most, 16 * len(pending)):
-        wanted = np.bincount(pending, minlength=len(task.gallery)) > 0
-        unproved = yield from _rerank(task, np.arange(len(wanted)), tile_pass.all_pairs(tiling, wanted), "Ranking")
-        return unproved[wanted[unproved]]
+    if is_symmetric:
+        tiling = Tiling(gallery.points, centre, tile_pass.tile_rows, resources)
+        return (yield from _rerank(task, np.arange(len(gallery)), tile_pass.all_pairs(tiling), "Ranking"))
     chunks, left = spans(len(pending), most), []
     for done, chunk in enumerate(chunks):
         alone = len(chunks) == 1
         resources.report(STAGE * (not alone), done, len(chunks))
-        blocks = tile_pass.across(task.queries.subset(pending[chunk]), True, STAGE * alone)
+        blocks = tile_pass.across(task.queries.subset(pending[chunk]), STAGE * alone)
         left.append((yield from _rerank(task, pending[chunk], blocks, "Ranking" * alone)))
     return np.concatenate(left)
 
 
-def _local_pass(task: Task, pending: np.ndarray, most: int) -> Answers:
-    """Near queries go together, around their own centre, where less cancels."""
-    resources, points, unproved = task.resources, task.queries.points.subset(pending), []
-    tiles = Tiling(points, points.centre(), most, resources).tiles
-    capacity = len(task.gallery) if most == 1 else max(_usual_pairs(task), _most_pairs(task) // most)
-    for done, tile in enumerate(tiles):
-        resources.report(STAGE, done, len(tiles))
-        queries = task.queries.subset(pending[tile])
+def _local_pass(task: Task, pending: np.ndarray, most: int, capacity: int) -> Answers:
+    """Near queries go together, in float64 and around their own centre, where less cancels."""
+
+    def answer(cluster: np.ndarray) -> tuple[list[Any], np.ndarray]:
+        queries = task.queries.subset(pending[cluster])
         tile_pass = TilePass(task, FLOAT64, None, queries.points.centre(), capacity, _tile_rows(task))
-        unproved.append((yield from _rerank(task, pending[tile], tile_pass.across(queries, False, ""), "")))
-    return np.concatenate(unproved)
+        return _finish(task, (pending[cluster], tile_pass.outwards(queries)))
+
+    found = clusters(task.queries.points.subset(pending), most, task.resources)
+    return answers_of(task.resources.stream(answer, found, STAGE))
 
 
 def _most_pairs(task: Task) -> int:

@@ -26,15 +26,11 @@ class TilePass:
     capacity: int
     tile_rows: int
 
-    def all_pairs(self, tiling: Tiling, wanted: np.ndarray) -> list[Block]:
-        """The gallery against itself: each pair of tiles is multiplied once, and serves both.
-
-        `wanted` is (points,): whether each is a query.
-        """
+    def all_pairs(self, tiling: Tiling) -> list[Block]:
+        """The gallery against itself: each pair of tiles is multiplied once, and serves both."""
 
         def begin(index: np.ndarray) -> Block:
             block = self._block(self.task.gallery, index, self.task.k)
-            block.shortlist.give_up(np.flatnonzero(~wanted[index]))
             self._among_itself(block)
             return block
 
@@ -47,13 +43,13 @@ class TilePass:
         resources.map(visit, tiling.pairs(np.array([block.threshold.max() for block in blocks])), STAGE)
         return blocks
 
-    def across(self, queries: GroupedPoints, guessing: bool, stage: str) -> list[Block]:
+    def across(self, queries: GroupedPoints, stage: str) -> list[Block]:
         """Queries against a gallery that is read once, a tile at a time, and never held."""
         gallery, resources, random = self.task.gallery, self.task.resources, np.random.default_rng(0)
         order, parts = np.arange(len(gallery), dtype=np.int32), spans(len(gallery), self.tile_rows)
         # A guess needs rows in a random order, which is too slow to read from a disk.
         stored_bytes = len(gallery) * gallery.points.dims * gallery.points.values.dtype.itemsize
-        guessing = guessing and stored_bytes < machine.free_memory() // 2
+        guessing = stored_bytes < machine.free_memory() // 2
         if guessing:
             random.shuffle(order)
         else:  # in a sorted gallery each tile could be nearer than the last, and no threshold would hold for long
@@ -81,6 +77,36 @@ class TilePass:
         blocks = resources.map(begin, spans(len(queries), rows))
         resources.map(visit, parts[1:], stage)
         return blocks
+
+    def outwards(self, queries: GroupedPoints) -> Shortlist:
+        """Queries that lie near the centre, against the gallery's points that are nearest to it and then the rest.
+
+        By the triangle inequality, a query needs no point that is further from the centre than it is itself, plus its
+        own threshold distance. This runs on one worker.
+        """
+        gallery, block = self.task.gallery, self._block(queries, np.arange(len(queries)), self.task.k)
+        ours, theirs = (side.points.distances_from(self.centre) for side in (queries, gallery))
+        nearest = np.argpartition(theirs, min(self.tile_rows, len(gallery)) - 1)[: self.tile_rows]
+        nearest = nearest[np.argsort(theirs[nearest])]
+
+        def furthest_needed() -> np.ndarray:
+            needed = (ours + np.sqrt(np.maximum(block.threshold, 0))) * (1 + 1e-9)
+            return np.where(block.threshold < 0, -1, needed)
+
+        def visit(index: np.ndarray) -> None:
+            needed = furthest_needed()
+            if len(index := index[theirs[index] <= needed.max()].astype(np.int32)):
+                multiply(block, np.flatnonzero(needed >= theirs[index].min()), self._block(gallery, index))
+
+        for piece in _doubling(len(nearest)):
+            visit(nearest[piece])
+            block.shortlist.tighten()
+        is_left = theirs <= furthest_needed().max()
+        is_left[nearest] = False
+        rest = np.flatnonzero(is_left)
+        for part in spans(len(rest), self.tile_rows):
+            visit(rest[part])
+        return block.shortlist
 
     def _block(self, side: GroupedPoints, index: np.ndarray, place: int | None = None) -> Block:
         """With a `place`, its points are queries."""

@@ -6,6 +6,8 @@ from embaudit.compute.points import Points, squared_lengths
 from embaudit.compute.runtime.resources import Resources
 
 _SKETCH_DIMS = 24
+_FEWEST_IN_A_CLUSTER = 128  # each costs a look at the whole gallery
+_APART = 100  # times further off than a point's nearest
 LEAF_ROWS = 512  # a tile is in halves of near points, and so are those, down to this many
 
 
@@ -63,6 +65,23 @@ class Tiling:
         left_gap = np.maximum(far.min() - self._rounding - near, 0)
         right_gap = np.maximum(far - (near.max() + self._rounding), 0)
         return np.flatnonzero(left_gap**2 <= left_threshold), np.flatnonzero(right_gap**2 <= right_threshold)
+
+
+def clusters(points: Points, most: int, resources: Resources) -> list[np.ndarray]:
+    """Positions of near points, up to `most` together. A tight cluster of many is kept apart from all others."""
+
+    def of_tile(index: np.ndarray) -> list[np.ndarray]:
+        found, coordinates = [], points.take(index)
+        while len(index):
+            squares = squared_lengths(coordinates - coordinates[0])
+            near = squares <= _APART**2 * np.sort(squares)[:_FEWEST_IN_A_CLUSTER][-1]
+            found.append(index[near])
+            index, coordinates = index[~near], coordinates[~near]
+        return found
+
+    most = min(most, max(-(-len(points) // resources.threads), _FEWEST_IN_A_CLUSTER))
+    tiles = Tiling(points, points.centre(), most, resources).tiles
+    return [cluster for each in resources.map(of_tile, tiles) for cluster in each]
 
 
 def leading_axes(sample: np.ndarray, count: int) -> np.ndarray:
