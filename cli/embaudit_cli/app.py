@@ -16,6 +16,7 @@ from embaudit.errors import InputError
 from embaudit.report.stale import set_aside_named
 from embaudit_cli.exits import BAD_INPUT, INTERRUPTED, guarded, printing, say
 from embaudit_cli.help import EXAMPLES, GroupedCommand
+from embaudit_cli.options import leave_out_untyped
 
 _COMMANDS = "check", "compare", "batch", "metrics"  # each is a module of `commands`, and a function in it
 _HELP = ["-h", "--help"]
@@ -26,8 +27,9 @@ class _Commands(TyperGroup):
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         self._arguments = list(args)
-        for name in [args[0]] if args and args[0] in _COMMANDS else _COMMANDS:  # building each takes a while
-            self.commands[name] = _command(name)
+        is_named = bool(args) and args[0] in _COMMANDS
+        for name in args[:1] if is_named else _COMMANDS:  # building each takes a while
+            self.commands[name] = _command(name, args if is_named and not ctx.resilient_parsing else None)
         with self._minding_reports():
             return super().parse_args(ctx, args)
 
@@ -57,10 +59,13 @@ app = typer.Typer(
 )
 
 
-def _command(name: str) -> Any:
-    function = getattr(import_module(f"embaudit_cli.commands.{name}"), name)
+def _command(name: str, words: list[str] | None) -> Any:
+    """With the `words` of a command line, it need understand only those."""
+    function = guarded(getattr(import_module(f"embaudit_cli.commands.{name}"), name))
     alone = typer.Typer(add_completion=False, rich_markup_mode=None)
-    alone.command(cls=GroupedCommand, epilog=EXAMPLES[name])(guarded(function))
+    alone.command(cls=GroupedCommand, epilog=EXAMPLES[name])(
+        function if words is None else leave_out_untyped(function, words)
+    )
     return typer.main.get_command(alone)
 
 

@@ -1,9 +1,10 @@
 """Flags, made from the library's declarations of its options."""
 
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import wraps
+from itertools import chain
 from types import GenericAlias
 from typing import Annotated, Any
 
@@ -68,7 +69,7 @@ def with_flags(*declarers: Callable[..., Any], of_batch: bool = False) -> Callab
     def decorate(command: Callable[..., int]) -> Callable[..., int]:
         @wraps(command)
         def run(**typed: Any) -> int:
-            given = {name: value for name in options if (value := typed.pop(name)) not in (None, [])}
+            given = {name: value for name in options if (value := typed.pop(name, None)) not in (None, [])}
             given |= {name: value[0] for name, value in given.items() if _parsed_as(options[name]) in _SINGLE}
             outputs = {name: given.pop(name) for name in OUTPUTS if name in given}
             return command(flags=Flags(options, given, outputs, "plot" in outputs), **typed)
@@ -76,10 +77,24 @@ def with_flags(*declarers: Callable[..., Any], of_batch: bool = False) -> Callab
         parameters = [each for each in inspect.signature(command).parameters.values() if each.name != "flags"]
         parameters += [_parameter(name, option) for name, option in options.items()]
         run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        run.options = options  # type: ignore[attr-defined]
         run.__annotations__ = {each.name: each.annotation for each in parameters}
         return run
 
     return decorate
+
+
+def leave_out_untyped(command: Callable[..., Any], words: Sequence[str]) -> Callable[..., Any]:
+    """Typer takes 25 ms to build every flag. Help and suggestions need all, so all stay if any word is unknown."""
+    signature, typed = (
+        inspect.signature(command),
+        {word.partition("=")[0] for word in words if word[1:] and word[0] == "-"},
+    )
+    flags = {name: option.flags for name, option in getattr(command, "options", {}).items()}
+    if typed.issubset(chain(*flags.values())):
+        kept = [each for name, each in signature.parameters.items() if name not in flags or typed & {*flags[name]}]
+        command.__signature__ = signature.replace(parameters=kept)  # type: ignore[attr-defined]
+    return command
 
 
 def _parameter(name: str, option: Option) -> inspect.Parameter:

@@ -39,8 +39,9 @@ def first_exact_copies(points: Points, first: np.ndarray, resources: Resources) 
 def has_copy_in(points: Points, others: Points, resources: Resources) -> np.ndarray:
     """The points that are the same as one of the others, going by a 64-bit hash of each."""
     ours, theirs = (_hashes(side, _few_columns(side), resources) for side in (points, others))
-    unsure, rivals = np.flatnonzero(np.isin(ours, theirs)), others.subset(np.isin(theirs, ours))
-    return unsure[np.isin(_hashes(points.subset(unsure), None, resources), _hashes(rivals, None, resources))]
+    unsure = np.flatnonzero(_is_among(ours, theirs))
+    rivals = others.subset(_is_among(theirs, ours[unsure]))
+    return unsure[_is_among(_hashes(points.subset(unsure), None, resources), _hashes(rivals, None, resources))]
 
 
 def _few_columns(points: Points) -> np.ndarray:
@@ -77,8 +78,14 @@ def _hashes(points: Points, columns: np.ndarray | None, resources: Resources) ->
 
 def _is_repeated(keys: np.ndarray) -> np.ndarray:
     ordered = np.sort(keys)
-    repeated = ordered[1:][ordered[1:] == ordered[:-1]]
-    return np.searchsorted(repeated, keys, "right") > np.searchsorted(repeated, keys)
+    return _is_among(keys, ordered[1:][ordered[1:] == ordered[:-1]])
+
+
+def _is_among(keys: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """`np.isin`, which would sort both sides twice over."""
+    if not len(others := np.sort(others)):
+        return np.zeros(len(keys), bool)
+    return others.take(np.searchsorted(others, keys), mode="clip") == keys
 
 
 def _are_equal(left: Points, right: Points, resources: Resources) -> np.ndarray:

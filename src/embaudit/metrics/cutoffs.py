@@ -70,9 +70,14 @@ _TERMS_OF: dict[str, Terms] = {
 def sums(evidence: Evidence, terms: Terms, cutoff: Cutoff) -> np.ndarray:
     """For each scored row, the sum of its terms down to the cutoff."""
     depth = _depth(evidence, cutoff)
-    if depth <= evidence.ranking.indices.shape[1]:
-        return terms(Ties(*(table[:, :depth] for table in evidence.ties(evidence.ranking)))).sum(axis=1)
-    return evidence.once(_deep_sums)[terms, depth]
+    if depth > evidence.ranking.indices.shape[1]:
+        return evidence.once(_deep_sums)[terms, depth]
+    ties = evidence.ties(evidence.ranking)
+
+    def add_up(part: slice) -> np.ndarray:
+        return terms(Ties(*(table[part, :depth] for table in ties))).sum(axis=1)
+
+    return np.concatenate(evidence.space.resources.map(add_up, spans(len(evidence.scored), 2**16 // depth)))
 
 
 def _depth(evidence: Evidence, cutoff: Cutoff) -> int:

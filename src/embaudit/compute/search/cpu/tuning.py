@@ -20,11 +20,13 @@ _WIDTHS = 32, 64, 96, 128, 192, 256, 384, 512  # of a sketch
 _TOO_FEW_TO_SCREEN = 24  # dimensions; selecting then costs more than multiplying
 _MOST_INT8_DIMS = 16_384  # beyond this a product could overflow int32
 _WORTH_A_TRIAL = 1e10  # multiplications
-_TORCH_IMPORT = 2.5e9  # nanoseconds of float32 search on each core, of which int8 saves enough to pay for it
+_TORCH_IMPORT = 1.8e9  # nanoseconds of float32 search on each core, of which int8 saves enough to pay for it
 _SELECTING = 0.4  # nanoseconds for each pair
 _TRIAL_QUERIES = 64
 _LAG = 4  # over a pass, a threshold lets through about this many times k
 _SCATTERED = 1.5  # times as long for a lone pair whose points are not in cache
+
+_searches_without_torch: list[float] = []  # what each took. Many that are small repay the import as one large does.
 
 
 def choose_screen(task: Task, queries: GroupedPoints, pairs: float, centre: np.ndarray) -> Screen | None:
@@ -65,11 +67,13 @@ def choose_screen(task: Task, queries: GroupedPoints, pairs: float, centre: np.n
 
     options: list[tuple[float, Screen | None]] = []
     use_torch = resources.precision == "int8" if resources.precision else not resources.without_torch
-    repays_torch = _TORCH_IMPORT * resources.threads / pairs  # a cost of each pair in float32
+    repays_torch = (_TORCH_IMPORT - sum(_searches_without_torch)) * resources.threads / pairs  # for each pair
     least = _SELECTING + multiplying * min([dims, *widths])
     if use_torch and not resources.precision and "torch" not in sys.modules and least < repays_torch:
         options = float32_options()
-        use_torch = min(cost for cost, _ in options) > repays_torch
+        least = min(cost for cost, _ in options)
+        use_torch = least > repays_torch
+        _searches_without_torch.append(least * pairs / resources.threads)
     if use_torch and (levels := _int8_levels(resources)):
         whole = [None] * (dims <= _MOST_INT8_DIMS)
         options += resources.map(partial(trial, levels), [*widths, *whole])
