@@ -12,6 +12,7 @@ from embaudit.compute.distances import class_means
 from embaudit.compute.runs import components, first_places, order_in_runs, renumbered, stable_order
 from embaudit.compute.runtime.resources import Resources
 from embaudit.compute.search import engines, sparse
+from embaudit.compute.search.cpu import engine
 from embaudit.compute.search.ranking import rank
 from reference import assert_right, rows_of
 
@@ -46,6 +47,14 @@ def test_sparse_rows_whose_distances_nearly_all_tie(monkeypatch, metric):
     monkeypatch.setattr(sparse, "_WORTH_IMPORTING_SCIPY", 0)
     monkeypatch.setattr(engines, "ENGINES", [sparse.search_sparse])
     search_and_check(vectors, metric, Resources(threads=2))
+
+
+@pytest.mark.parametrize("metric", METRICS)
+@pytest.mark.parametrize("kind", reference.AWKWARD)
+@pytest.mark.parametrize("step", [1, 3])
+def test_a_deep_search_takes_the_whole_gallery_at_once(monkeypatch, kind, metric, step):
+    monkeypatch.setattr(engine, "_is_deep", lambda task: True)
+    search_and_check(reference.awkward(kind, rows=300), metric, Resources(threads=2), depth=60, step=step)
 
 
 def test_multiples_of_one_float64_vector_are_a_few_points_and_no_duplicates():

@@ -7,7 +7,7 @@ import numpy as np
 from embaudit.analysis.evidence import Evidence
 from embaudit.analysis.sampling import draw_in_any_order
 from embaudit.analysis.space import Space
-from embaudit.compute import run_sums
+from embaudit.compute import run_sums, spans
 
 _MOST_VALUES, _FEWEST_ROWS, _MOST_ROWS = 2**19, 400, 4000  # that are read
 _GAP = 20  # times less of its variance lies within classes than any other dimension's does
@@ -79,18 +79,29 @@ def counter_dimensions(space: Space) -> np.ndarray:
     # A few rows show which dimensions are worth reading whole.
     few = min(len(points), max(256, 4 * math.isqrt(len(points))))
     drawn = np.sort(np.random.default_rng(0).choice(len(points) - 1, few - 1, replace=False))
-    values, following = (points.values[points.rows[drawn + step]].astype(np.float64) for step in (0, 1))
-    with np.errstate(over="ignore", invalid="ignore"):
-        steps = following - values
-        usual = np.sort(steps, axis=0)[len(steps) // 2]
-        counting = (np.abs(steps - usual) < np.abs(usual) / 100).mean(axis=0) > 0.9
-        for dimension in np.argsort(-_evenness(values))[:3]:
-            counting[dimension] |= _evenness(points.values[points.rows, dimension, None].astype(np.float64))[0] > _EVEN
+    stored, following = (points.values[points.rows[drawn + step]] for step in (0, 1))
+
+    @np.errstate(over="ignore", invalid="ignore")
+    def look_at(part: slice) -> tuple[np.ndarray, np.ndarray]:
+        values = stored[:, part].T.astype(np.float64, order="C")
+        steps = following[:, part].T - values
+        usual = np.sort(steps)[:, [steps.shape[1] // 2]]
+        return (np.abs(steps - usual) < np.abs(usual) / 100).mean(axis=1) > 0.9, _evenness(values)
+
+    @np.errstate(over="ignore", invalid="ignore")
+    def is_even(dimension: np.ndarray) -> bool:
+        return bool(_evenness(points.columns(points.rows, dimension).T.astype(np.float64))[0] > _EVEN)
+
+    found = space.resources.map(look_at, spans(points.dims, 2**17 // few))
+    counting, evenness = map(np.concatenate, zip(*found, strict=True))
+    likeliest = np.argsort(-evenness)[:3]
+    likeliest = likeliest[evenness[likeliest] > 0]
+    counting[likeliest] |= np.array(space.resources.map(is_even, list(likeliest[:, None])), bool)
     return np.flatnonzero(counting) if np.count_nonzero(counting) < 3 else np.empty(0, np.int64)
 
 
 def _evenness(values: np.ndarray) -> np.ndarray:
-    """The least gap between a column's values, over the least that so many random ones would have."""
-    ordered = np.sort(values, axis=0)
-    width = ordered[-1] - ordered[0]
-    return np.nan_to_num(np.diff(ordered, axis=0).min(axis=0) / np.where(width > 0, width, np.inf)) * len(values) ** 2
+    """The least gap between a line's values, over the least that so many random ones would have."""
+    ordered = np.sort(values)
+    width = ordered[:, -1] - ordered[:, 0]
+    return np.nan_to_num(np.diff(ordered).min(axis=1) / np.where(width > 0, width, np.inf)) * values.shape[1] ** 2

@@ -51,9 +51,12 @@ def run_sums(rows: Array, starts: np.ndarray) -> Array:
         from embaudit.compute.runtime.products import checked_run_sums
 
         return checked_run_sums(rows, starts, ends)
-    if len(starts) * 500 > rows.size:
+    sums, longer = rows[starts], np.flatnonzero(ends - starts > 1)
+    if len(longer) * 500 > rows.size:
         return np.add.reduceat(rows, starts)
-    return np.array([rows[start:end].sum(axis=0) for start, end in zip(starts, ends, strict=True)])
+    for run in longer.tolist():
+        rows[starts[run] : ends[run]].sum(axis=0, out=sums[run])
+    return sums
 
 
 def count_in(keys: np.ndarray, among: np.ndarray) -> np.ndarray:

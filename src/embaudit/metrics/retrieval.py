@@ -9,6 +9,8 @@ from embaudit.metrics.averaging import mean_share
 from embaudit.metrics.cutoffs import hit_terms, measure_at, precision_terms
 from embaudit.types import Measurement
 
+_DEEP = 500  # places, from which a search costs more for each of them than for its products
+
 
 @metric(
     definition="The share of scored rows with at least one classmate among their k nearest. It is a hit rate, the "
@@ -77,7 +79,7 @@ def _scores_at_r(evidence: Evidence) -> np.ndarray:
     pending = positives > evidence.ranking.indices.shape[1]
     while pending.any():  # classes of a similar size are searched together
         depth = int(positives[pending].max())
-        index = np.flatnonzero(pending & (positives > depth // 8))
+        index = np.flatnonzero(pending & (positives > (depth // 8 if depth < _DEEP else depth * 3 // 4)))
         scores[index], pending[index] = evidence.deeper(index, depth, score), False
     return scores
 

@@ -40,30 +40,32 @@ class Sets:
         # Offsets are taken from a member, so that a set of copies has a variance of exactly zero.
         sizes = np.bincount(codes, minlength=count)
         anchors = np.cumsum(sizes) - sizes
+        centres, variances = np.zeros((count, points.dims)), np.zeros(count)
 
-        def add_up(part: slice, place: Place) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        def store(sets: np.ndarray, origins: np.ndarray, offset_sums: np.ndarray, square_sums: np.ndarray) -> None:
+            shifts = offset_sums / sizes[sets, None]
+            variances[sets] = np.maximum(square_sums / sizes[sets] - squared_lengths(shifts), 0)
+            centres[sets] = np.add(shifts, origins, out=shifts)
+
+        def add_up(part: slice, place: Place) -> list[tuple[int, np.ndarray]]:
+            """Stores the sets that lie inside the block, and returns the sums of the two at its ends."""
             offsets, starts = points.take_to(place, part), run_starts(codes[part])
             present = codes[part][starts]
             runs = place.put(np.searchsorted(present, codes[part])) if len(starts) > 1 else 0
-            offsets -= points.subset(anchors[present]).take_to(place)[runs]
-            squares = np.add.reduceat(place.get(squared_lengths(offsets)), starts)
-            return present, place.get(run_sums(offsets, starts)), squares
+            origins = points.subset(anchors[present]).take_to(place)
+            offsets -= origins[runs]
+            sums, squares = place.get(run_sums(offsets, starts)), place.get(squared_lengths(offsets))
+            squares = np.add.reduceat(squares, starts)
+            store(present[1:-1], place.get(origins)[1:-1], sums[1:-1], squares[1:-1])
+            return [(present[at], np.append(sums[at], squares[at])) for at in {0, len(starts) - 1}]
 
-        # There may be nearly as many sets as rows, so one array holds the sums of offsets and then the centres.
-        centres, variances = np.zeros((count, points.dims)), np.zeros(count)
-        blocks = map_blocks(add_up, points.blocks(), points.dims, resources, "Averaging classes")
-        for present, offset_sums, square_sums in blocks:
-            centres[present] += offset_sums
-            variances[present] += square_sums
-
-        def finish(part: slice) -> None:
-            sets = filled[part]
-            shifts = centres[sets] / sizes[sets, None]
-            variances[sets] = np.maximum(variances[sets] / sizes[sets] - squared_lengths(shifts), 0)
-            centres[sets] = shifts + points.take(anchors[sets])
-
-        filled = np.flatnonzero(sizes)
-        resources.map(finish, points.subset(anchors[filled]).blocks())
+        totals: dict[int, np.ndarray] = {}
+        for ends in map_blocks(add_up, points.blocks(), points.dims, resources, "Averaging classes"):
+            for code, total in ends:
+                totals[code] = totals.get(code, 0) + total
+        if totals:
+            sets, table = np.array([*totals]), np.array([*totals.values()])
+            store(sets, points.take(anchors[sets]), table[:, :-1], table[:, -1])
         return cls(centres, variances, sizes)
 
     def sums_to(self, sets: np.ndarray, coordinates: Array, place: Place) -> np.ndarray:

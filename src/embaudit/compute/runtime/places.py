@@ -47,7 +47,7 @@ def run_placed(step: Callable[[Place, Resources], Result], resources: Resources)
 def map_blocks(
     work: Callable[[slice, Place], Result], blocks: Sequence[slice], width: int, resources: Resources, stage: str = ""
 ) -> Iterable[Result]:
-    """What `work` makes of each block of rows, in order. It must return what is on the host, and change nothing.
+    """What `work` makes of each block of rows, in order. It must return what is on the host, and bear being run again.
 
     A device takes the same rows in far larger blocks, sized by the `width` in values that a row needs.
     """

@@ -16,6 +16,8 @@ product's own rounding. A pair's `lower` is the computed e^2 less both errors. W
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 _ROTATION_ERROR = 2.0**-46  # of a row's length, for its float64 transform
 
 
@@ -35,6 +37,10 @@ class Precision:
     def product_error(self, dims: int) -> float:
         """The most that twice a product is off, as a share of the two squared lengths."""
         return 1.01 * ((dims + 16) * self.sum_error + self.result_error)
+
+    def threshold_for(self, lower: np.ndarray, error: np.ndarray) -> np.ndarray:
+        """The threshold that finds everything as near as a pair with this `lower`, and this error of both sides."""
+        return np.maximum(lower + 2 * error, 0.0) * self.distortion**2
 
     def error(self, lengths: Any, moved: Any, dims: int) -> Any:
         """Each point's error, from its code's squared length and how far it was moved. Arrays or tensors."""

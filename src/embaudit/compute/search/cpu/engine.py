@@ -1,14 +1,14 @@
 """The engine that proves every query: filter in float32, rerank, and search what is left in float64."""
 
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from embaudit.compute.runtime.resources import spans
 from embaudit.compute.search.cpu.offers import Block
-from embaudit.compute.search.cpu.shortlist import Shortlist
+from embaudit.compute.search.cpu.shortlist import Shortlisted
 from embaudit.compute.search.cpu.tile_pass import TilePass
+from embaudit.compute.search.cpu.tiles import Scores, make_tile, pairs_at, true_places
 from embaudit.compute.search.cpu.tiling import Tiling, clusters
 from embaudit.compute.search.cpu.tuning import choose_screen
 from embaudit.compute.search.precision import FLOAT32, FLOAT64, Precision
@@ -16,13 +16,14 @@ from embaudit.compute.search.rerank import KEEPS_DIGITS, MEASURED, Candidates
 from embaudit.compute.search.task import STAGE, Answers, Task, answers_of
 
 _BYTES_PER_PAIR = 40  # on a shortlist, with room to grow before it is tightened
-_MOST_PAIRS_RERANKED = 2**18  # by one worker at a time
+_MOST_PAIRS_RERANKED = 2**17  # by one worker at a time
+_FEWEST_DEEP_QUERIES = 64  # in one product
 
 
 def search_tiles(task: Task, pending: np.ndarray) -> Answers:
     """A query that overflows its shortlist goes on to the next pass. The last has room for every pair."""
     resources, room = task.resources, _most_pairs(task) // task.resources.threads
-    pending = yield from _global_pass(task, pending)
+    pending = yield from (_deep_pass if _is_deep(task) else _global_pass)(task, pending)
     most = min(_tile_rows(task), _most_queries(task, FLOAT64) // resources.threads + 1)
     for rows in (most, min(most, room // len(task.gallery) or 1)):
         if len(pending):
@@ -56,13 +57,38 @@ def _global_pass(task: Task, pending: np.ndarray) -> Answers:
     return np.concatenate(left)
 
 
+def _is_deep(task: Task) -> bool:
+    """Whether a shortlist's upkeep would cost more than float64 products with the whole gallery, held in memory."""
+    rows, dims, resources = len(task.gallery), task.gallery.points.dims, task.resources
+    fits = rows * (8 * dims + resources.threads * _FEWEST_DEEP_QUERIES * _BYTES_PER_PAIR) < resources.memory // 2
+    return not resources.precision and fits and task.k > max(rows * (3 + dims / 50) / 250, 100)
+
+
+def _deep_pass(task: Task, pending: np.ndarray) -> Answers:
+    """A few queries at a time meet the whole gallery, and so have their thresholds at once."""
+    resources, centre = task.resources, task.gallery.points.centre()
+    gallery = make_tile(task.gallery, np.arange(len(task.gallery)), centre, FLOAT64)
+
+    def answer(queries: np.ndarray) -> tuple[list[Any], np.ndarray]:
+        tile = make_tile(task.queries, queries, centre, FLOAT64)
+        scores = Scores(tile, gallery)
+        threshold = FLOAT64.threshold_for(scores.kth_lower(task.k), tile.error)
+        rows, others = pairs = pairs_at(true_places(scores.within(threshold)), len(gallery))
+        error = tile.error[rows] + gallery.error[others]
+        return _finish(task, queries, Shortlisted(rows, others, scores.lower(pairs), error, threshold, FLOAT64))
+
+    pairs = min(_most_pairs(task) // resources.threads, 7 * 2**19)  # a larger block would come from fresh pages
+    jobs = [pending[part] for part in spans(len(pending), min(max(pairs // len(gallery), _FEWEST_DEEP_QUERIES), 256))]
+    return answers_of(resources.stream(answer, jobs, STAGE))
+
+
 def _local_pass(task: Task, pending: np.ndarray, most: int, capacity: int) -> Answers:
     """Near queries go together, in float64 and around their own centre, where less cancels."""
 
     def answer(cluster: np.ndarray) -> tuple[list[Any], np.ndarray]:
         queries = task.queries.subset(pending[cluster])
         tile_pass = TilePass(task, FLOAT64, None, queries.points.centre(), capacity, _tile_rows(task))
-        return _finish(task, (pending[cluster], tile_pass.outwards(queries)))
+        return _finish(task, pending[cluster], tile_pass.outwards(queries).take())
 
     found = clusters(task.queries.points.subset(pending), most, task.resources)
     return answers_of(task.resources.stream(answer, found, STAGE))
@@ -96,24 +122,23 @@ def _tile_rows(task: Task) -> int:
 def _rerank(task: Task, queries: np.ndarray, blocks: list[Block], stage: str) -> Answers:
     jobs = [(queries[block.tile.index], block.shortlist) for block in blocks]
     blocks.clear()  # which frees the codes
-    return answers_of(task.resources.stream(partial(_finish, task), jobs, stage))
+    return answers_of(task.resources.stream(lambda job: _finish(task, job[0], job[1].take()), jobs, stage))
 
 
-def _finish(task: Task, job: tuple[np.ndarray, Shortlist]) -> tuple[list[Any], np.ndarray]:
+def _finish(task: Task, queries: np.ndarray, found: Shortlisted) -> tuple[list[Any], np.ndarray]:
     """Rerank a shortlist, in pieces of bounded size. Also returns the queries that need another pass."""
-    queries, shortlist = job
-    rows, others, lower, error = shortlist.take()
+    rows, others, lower, error, threshold, precision = found
     order, counts = np.argsort(rows, kind="stable"), np.bincount(rows, minlength=len(queries))
     edges, pieces = np.append(0, np.cumsum(counts)), -(-len(rows) // _MOST_PAIRS_RERANKED) or 1
-    results, unproved, distortion = [], [], shortlist.precision.distortion
+    results, unproved, distortion = [], [], precision.distortion
     for part in spans(len(queries), min(-(-len(queries) // pieces), _tile_rows(task))):
         mine, coordinates = order[edges[part.start] : edges[part.stop]], task.queries.points.take(queries[part])
         squares = np.maximum(lower[mine] + error[mine], 0)
         error_bounds = (error[mine] + (distortion - 1) * squares) * distortion
-        if shortlist.precision is FLOAT64:  # whose error is nearly all a share of the squared lengths
+        if precision is FLOAT64:  # whose error is nearly all a share of the squared lengths
             measured = KEEPS_DIGITS * error[mine] < FLOAT64.product_error(task.gallery.points.dims) * squares
             error_bounds = np.where(measured, MEASURED * squares, error_bounds)
-        radius = shortlist.threshold[part] / distortion
+        radius = threshold[part] / distortion
         candidates = Candidates(queries[part], radius, counts[part], others[mine], squares, error_bounds)
         used, left = task.finish(candidates, coordinates)
         results += used

@@ -9,6 +9,7 @@ the rerank checks: a query whose k-th turns out to lie past its threshold is sea
 """
 
 import threading
+from typing import NamedTuple
 
 import numpy as np
 
@@ -33,6 +34,17 @@ def likely_place(k: int, share: float) -> int:
     return min(k, 1 + int(np.count_nonzero(at_least > _WRONG_GUESS)))
 
 
+class Shortlisted(NamedTuple):
+    """Every pair that is within its row's threshold."""
+
+    rows: np.ndarray  # (pairs,)
+    others: np.ndarray
+    lower: np.ndarray
+    error: np.ndarray  # of both sides
+    threshold: np.ndarray  # (rows,)
+    precision: Precision
+
+
 class Shortlist:
     """Holds, for each of up to 65,536 rows, every pair seen whose `lower` is within its `threshold`.
 
@@ -50,7 +62,7 @@ class Shortlist:
 
     def bound(self, rows: np.ndarray, kth_lower: np.ndarray) -> None:
         """Take note that each of these rows has `place` pairs within this `lower`, the other side's error included."""
-        self._lower_to(rows, self._threshold_for(kth_lower, self.error[rows]))
+        self._lower_to(rows, self.precision.threshold_for(kth_lower, self.error[rows]))
 
     def give_up(self, rows: np.ndarray) -> None:
         self._lower_to(rows, -np.inf)
@@ -58,14 +70,14 @@ class Shortlist:
     def add(self, rows: np.ndarray, tile: Tile, columns: np.ndarray, lower: np.ndarray) -> None:
         """Offer pairs of these rows and a gallery tile's. All three arrays are (pairs,)."""
         error, rows = self.error[rows] + tile.error[columns], rows.astype(np.uint16)  # which sort by radix
-        implied = self._threshold_for(lower, error)
+        implied = self.precision.threshold_for(lower, error)
         with self._lock:
             self._parts.append((rows, tile.index[columns], lower, error))
             self._better.append((rows, implied))
             self._held, self._waiting = self._held + len(rows), self._waiting + len(rows)
             if self._held > self._prune_at or len(self._parts) > _MOST_PARTS:
                 self._prune()
-            elif self._waiting > len(self.threshold) * self.place / 6:
+            elif self._waiting > len(self.threshold) * self.place / 4:
                 self._tighten()
 
     def tighten(self) -> None:
@@ -73,10 +85,10 @@ class Shortlist:
         with self._lock:
             self._tighten()
 
-    def take(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-        """Give up the rows, other sides, `lower` and joint error of the pairs that are still in the running."""
+    def take(self) -> Shortlisted:
+        """Give up the pairs that are still in the running."""
         self._prune()
-        return self._parts.pop()
+        return Shortlisted(*self._parts.pop(), self.threshold, self.precision)
 
     def _lower_to(self, rows: np.ndarray, values: np.ndarray | float) -> None:
         with self._lock:
@@ -108,7 +120,3 @@ class Shortlist:
             self.threshold, kept = np.where(overflowing, -np.inf, self.threshold), kept[~overflowing[rows[kept]]]
         self._parts = [(rows[kept], others[kept], lower[kept], error[kept])]
         self._held, self._prune_at = len(kept), len(kept) + max(len(kept), self._best.size)
-
-    def _threshold_for(self, lower: np.ndarray, error: np.ndarray) -> np.ndarray:
-        """The threshold that finds everything as near as a pair with this `lower`."""
-        return np.maximum(lower + 2 * error, 0.0) * self.precision.distortion**2
