@@ -1,6 +1,7 @@
 """NumPy's `.npy`, mapped into memory."""
 
 import math
+import threading
 from typing import IO, NamedTuple
 
 import numpy as np
@@ -11,6 +12,8 @@ from embaudit.io.arrays import ArrayTable, Stored, kind_of, table_of_array
 from embaudit.io.formats.npy_objects import read_objects
 from embaudit.io.matrix import BFLOAT16, from_bfloat16
 from embaudit.io.table import File, Table
+
+_PARSING = threading.Lock()  # a header is a Python literal, and in 3.11 two threads that parse at once can both fail
 
 
 class Header(NamedTuple):
@@ -43,7 +46,8 @@ def read_header(stream: IO[bytes], size: int) -> Header:
             "use np.save, or np.lib.format.open_memmap."
         ) from None
     read = npy_format.read_array_header_1_0 if major == 1 else npy_format.read_array_header_2_0
-    shape, fortran, dtype = read(stream)
+    with _PARSING:
+        shape, fortran, dtype = read(stream)
     header = Header(stream.tell(), dtype, shape, fortran)
     if dtype.hasobject:
         return header
