@@ -21,14 +21,14 @@ _FEWEST_DEEP_QUERIES = 64  # in one product
 
 
 def search_tiles(task: Task, pending: np.ndarray) -> Answers:
-    """A query that overflows its shortlist goes on to the next pass. The last has room for every pair."""
+    """A query that overflows its shortlist goes on to the next pass, among fewer. The last has room for all."""
     resources, room = task.resources, _most_pairs(task) // task.resources.threads
     pending = yield from (_deep_pass if _is_deep(task) else _global_pass)(task, pending)
-    most = min(_tile_rows(task), _most_queries(task, FLOAT64) // resources.threads + 1)
-    for rows in (most, min(most, room // len(task.gallery) or 1)):
-        if len(pending):
-            capacity = len(task.gallery) if rows == 1 else max(_usual_pairs(task), room // rows)
-            pending = yield from _local_pass(task, pending, rows, capacity)
+    rows, capacity = min(_tile_rows(task), _most_queries(task, FLOAT64) // resources.threads + 1), 0
+    while len(pending) and capacity < len(task.gallery):
+        capacity = len(task.gallery) if rows == 1 else max(_usual_pairs(task), room // rows)
+        pending = yield from _local_pass(task, pending, rows, capacity)
+        rows = max(rows // 4, 1)
     return pending
 
 
