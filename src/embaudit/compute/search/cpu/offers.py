@@ -10,6 +10,7 @@ from embaudit.compute.search.cpu.tiles import Pairs, Scores, Tile, pairs_at, tru
 
 _STRIP_PAIRS = 2**20  # in one product, whose result then stays in cache; twice as many where that is in bytes
 _MOST_LONE_PAIRS = 2**18  # held at a time
+_SAMPLED = 509  # one pair in so many, a prime, tells how full a mask is
 
 
 @dataclass(frozen=True)
@@ -35,9 +36,8 @@ class Block:
         return np.flatnonzero(self.threshold > -np.inf)
 
     def part(self, rows: slice) -> "Block":
-        return Block(
-            self.tile.pick(rows), self.sketch and self.sketch.pick(rows), self._shortlist, self.start + rows.start
-        )
+        sketch = self.sketch and self.sketch.pick(rows)
+        return Block(self.tile.pick(rows), sketch, self._shortlist, self.start + rows.start)
 
 
 def offer(screen: Screen | None, block: Block, rows: np.ndarray, other: Block, mutual: bool = False) -> None:
@@ -54,7 +54,7 @@ def offer(screen: Screen | None, block: Block, rows: np.ndarray, other: Block, m
     held = 0
     for strip in _strips(len(rows), _STRIP_PAIRS * (2 if screen.levels else 1) // width):
         mask = within(strip)
-        cost = 509 * np.count_nonzero(mask.reshape(-1)[::509]) * screen.pair_cost  # about
+        cost = _SAMPLED * np.count_nonzero(mask.reshape(-1)[::_SAMPLED]) * screen.pair_cost
         if cost > mask.size / 4:  # the pairs that are left may crowd into a few rows and columns
             left, right = np.flatnonzero(mask.any(axis=1)), np.flatnonzero(mask.any(axis=0))
             if cost > (len(left) + 64) * (len(right) + 64):
@@ -72,7 +72,7 @@ def multiply(
     block: Block, rows: np.ndarray, other: Block, mutual: bool = False, columns: np.ndarray | None = None
 ) -> None:
     """As `offer`, by whole products of these rows and columns."""
-    shortlist, columns = block.shortlist, np.arange(len(other.tile)) if columns is None else columns
+    columns = np.arange(len(other.tile)) if columns is None else columns
     right = other.tile.pick(columns)
     for strip in _strips(len(rows), _STRIP_PAIRS // len(columns)):
         part = rows[strip]
@@ -80,18 +80,23 @@ def multiply(
         if mutual:
             mask = scores.within(block.threshold[part], other.threshold[columns])
         else:
-            place, threshold = shortlist.place, block.threshold[part]
-            if threshold.min() == np.inf or np.count_nonzero(mask := scores.within(threshold)) > (2 * place + 16) * len(
-                part
-            ):
-                shortlist.bound(block.start + part, scores.kth_lower(place))
-                mask = scores.within(block.threshold[part])
-                if np.count_nonzero(mask) > shortlist.capacity * len(part) / 8:
-                    crowded = np.count_nonzero(mask, axis=1) > shortlist.capacity
-                    shortlist.give_up(block.start + part[crowded])
-                    mask[crowded] = False
+            mask = _within_tightened(block, part, scores)
         found = pairs_at(true_places(mask), len(columns))
         _add(block, other, mutual, (part[found[0]], columns[found[1]]), scores.lower(found))
+
+
+def _within_tightened(block: Block, rows: np.ndarray, scores: Scores) -> np.ndarray:
+    """`Scores.within`. Where that would be many pairs, the scores themselves lower the thresholds first."""
+    shortlist, place, threshold = block.shortlist, block.shortlist.place, block.threshold[rows]
+    if threshold.min() < np.inf and np.count_nonzero(mask := scores.within(threshold)) <= (2 * place + 16) * len(rows):
+        return mask
+    shortlist.bound(block.start + rows, scores.kth_lower(place))
+    mask = scores.within(block.threshold[rows])
+    if np.count_nonzero(mask) > shortlist.capacity * len(rows) / 8:
+        crowded = np.count_nonzero(mask, axis=1) > shortlist.capacity
+        shortlist.give_up(block.start + rows[crowded])
+        mask[crowded] = False
+    return mask
 
 
 def _offer_lone_pairs(

@@ -34,13 +34,10 @@ class TilePass:
             self._among_itself(block)
             return block
 
-        def visit(pair: tuple[int, int]) -> None:
-            left, right = (blocks[tile] for tile in pair)
-            self._both_ways(left, right, *tiling.within_threshold(*pair, left.threshold, right.threshold))
-
         resources = self.task.resources
         blocks = resources.map(begin, tiling.tiles, "Rounding" if len(tiling.tiles) > 1 else STAGE)
-        resources.map(visit, tiling.pairs(np.array([block.threshold.max() for block in blocks])), STAGE)
+        pairs = tiling.pairs(np.array([block.threshold.max() for block in blocks]))
+        resources.map(lambda pair: self._both_ways(blocks[pair[0]], blocks[pair[1]]), pairs, STAGE)
         return blocks
 
     def across(self, queries: GroupedPoints, stage: str) -> list[Block]:
@@ -125,10 +122,10 @@ class TilePass:
         self._among_itself(left)
         self._among_itself(right)
         block.shortlist.tighten()
-        self._both_ways(left, right, left.open_rows(), right.open_rows())
+        self._both_ways(left, right)
 
-    def _both_ways(self, left: Block, right: Block, left_rows: np.ndarray, right_rows: np.ndarray) -> None:
-        """Only these rows of each may have a neighbour in the other."""
+    def _both_ways(self, left: Block, right: Block) -> None:
+        left_rows, right_rows = left.open_rows(), right.open_rows()
         few = len(left_rows) / len(left.tile) + len(right_rows) / len(right.tile) < 1
         if few or max(left.threshold.max(), right.threshold.max()) == np.inf:
             offer(self.screen, left, left_rows, right)

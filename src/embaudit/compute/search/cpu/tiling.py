@@ -1,4 +1,4 @@
-"""Putting near points in the same tile, and telling from a few coordinates which rows two tiles can skip."""
+"""Putting near points in the same tile, and telling from a few coordinates which pairs of tiles can be skipped."""
 
 import numpy as np
 
@@ -12,7 +12,7 @@ LEAF_ROWS = 512  # a tile is in halves of near points, and so are those, down to
 
 
 class Tiling:
-    """Tiles of points, with each point's place along the leading principal axes.
+    """Tiles of points, each with the box that holds it along the leading principal axes.
 
     Those axes are orthonormal, so a distance in the sketch is never more than the true one.
     """
@@ -31,12 +31,12 @@ class Tiling:
         tiles = _split(sketch, np.arange(len(points), dtype=np.int32), -(-len(points) // tile_rows))
         leaves = 1 << (-(-len(tiles[0]) // LEAF_ROWS) - 1).bit_length()
 
-        def arrange(index: np.ndarray) -> tuple[np.ndarray, np.ndarray, list[np.ndarray]]:
+        def arrange(index: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
             index = np.concatenate(_split(sketch, index, leaves))
             places = sketch[index].T.copy()
-            return index, places, [places.mean(axis=1), places.min(axis=1), places.max(axis=1)]
+            return index, [places.mean(axis=1), places.min(axis=1), places.max(axis=1)]
 
-        self.tiles, self._sketches, outlines = zip(*resources.map(arrange, tiles), strict=True)
+        self.tiles, outlines = zip(*resources.map(arrange, tiles), strict=True)
         self._centres, *self._corners = np.stack(outlines, axis=1)
         largest = 1.0 if points.metric == "cosine" else max(peaks) * points.scale
         self._rounding = 1e-14 * points.dims * largest
@@ -52,19 +52,6 @@ class Tiling:
             found.append(np.column_stack([others, np.full(len(others), tile)]))
             apart.append(squared_lengths(self._centres[others] - self._centres[tile]))
         return np.concatenate(found)[np.argsort(np.concatenate(apart))].tolist()
-
-    def within_threshold(
-        self, left: int, right: int, left_threshold: np.ndarray, right_threshold: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """The rows of each tile that may have a neighbour in the other, judged along the line between their centres."""
-        line = self._centres[right] - self._centres[left]
-        if line @ line < sum(each.clip(min=0).mean() for each in (left_threshold, right_threshold)):  # too near to gain
-            return np.flatnonzero(left_threshold >= 0), np.flatnonzero(right_threshold >= 0)
-        line /= max(np.sqrt(line @ line), 1e-150)
-        near, far = line @ self._sketches[left], line @ self._sketches[right]
-        left_gap = np.maximum(far.min() - self._rounding - near, 0)
-        right_gap = np.maximum(far - (near.max() + self._rounding), 0)
-        return np.flatnonzero(left_gap**2 <= left_threshold), np.flatnonzero(right_gap**2 <= right_threshold)
 
 
 def clusters(points: Points, most: int, resources: Resources) -> list[np.ndarray]:

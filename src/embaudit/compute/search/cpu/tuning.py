@@ -17,11 +17,11 @@ from embaudit.compute.search.precision import FLOAT32
 from embaudit.compute.search.task import GroupedPoints, Task
 
 _WIDTHS = 32, 64, 96, 128, 192, 256, 384, 512  # of a sketch
-_TOO_FEW_TO_SCREEN = 24  # dimensions; selecting then costs more than multiplying
 _MOST_INT8_DIMS = 16_384  # beyond this a product could overflow int32
 _WORTH_A_TRIAL = 1e10  # multiplications
 _TORCH_IMPORT = 1.4e9  # nanoseconds of float32 search on each core, of which int8 saves enough to pay for it
 _SELECTING = 0.4  # nanoseconds for each pair
+_STORING = 32  # multiplications that it costs to store an int8 product as a byte
 _TRIAL_QUERIES = 64
 _LAG = 4  # over a pass, a threshold lets through about this many times k
 _SCATTERED = 1.5  # times as long for a lone pair whose points are not in cache
@@ -32,7 +32,7 @@ _searches_without_torch: list[float] = []  # what each took. Many that are small
 def choose_screen(task: Task, queries: GroupedPoints, pairs: float, centre: np.ndarray) -> Screen | None:
     """For a pass over this many pairs. `resources.precision` holds the choice to one kind."""
     gallery, resources, dims = task.gallery, task.resources, task.gallery.points.dims
-    if not resources.precision and (dims <= _TOO_FEW_TO_SCREEN or pairs * dims < _WORTH_A_TRIAL):
+    if not resources.precision and pairs * dims < _WORTH_A_TRIAL:
         return None
     random = np.random.default_rng(0)
     sample, few = (
@@ -59,7 +59,9 @@ def choose_screen(task: Task, queries: GroupedPoints, pairs: float, centre: np.n
         ours, theirs = (screen.sketch(tile, gallery.points.tie_tolerance) for tile in (few, sample))
         left = screen.within(ours, theirs, threshold)(slice(None)).mean()
         sketching = sketched * (multiplying * dims * (width or 0) + 3 * (width or dims))
-        screening = _nanoseconds(levels) * (width or dims) + (_SELECTING / 2 if levels else _SELECTING)
+        screening = _nanoseconds(levels) * ((width or dims) + _STORING * bool(levels)) + _SELECTING / (
+            3 if levels else 1
+        )
         return screening + min(left * lone_pair * _SCATTERED, unscreened) + sketching / pairs, screen
 
     def float32_options() -> list[tuple[float, Screen | None]]:
