@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 import peers
-from dumps import FOLDER, Missing, banking, blended, fashion, kept, made, sparse, videos
+from dumps import FOLDER, Missing, banking, blended, definitions, fashion, kept, made, sparse
 from harness import call, embaudit, race, run_cases
 
 GROUP_ROWS, SAMPLED_ROWS = 20, 20_000
@@ -107,10 +107,10 @@ CASES = {
     "Headline: Banking77 test, 3,080 x 384": partial(whole, partial(banking, "test_minilm")),
     "Headline: blended sentences, 22,500 x 384": partial(whole, partial(blended, 22_500)),
     "Headline: blended sentences, 80,000 x 384": partial(whole, partial(blended, 80_000)),
+    "Headline: definitions, 80,000 x 384": partial(whole, definitions),
     "Headline: 20,000 scored of 400,000 x 384": sampled,
     "Headline: groups, 80,000 x 384": partial(groups, partial(blended, 80_000)),
     "Headline: sparse ties, 2,000 x 20,000": partial(whole, partial(sparse, 2_000, 20_000, 5)),
-    "Headline: 50 videos of 800 frames x 64": partial(whole, partial(videos, 50, 800, 64)),
     "Banking77, 13,083 x 384": partial(whole, banking),
     "Fashion-MNIST, 22,000 x 784": partial(whole, partial(fashion, 22_000)),
     "Fashion-MNIST, 70,000 x 784": partial(whole, fashion),

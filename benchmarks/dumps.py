@@ -1,7 +1,7 @@
 """The data that benchmarks run on, made once and kept in benchmarks/data.
 
-Banking77 vectors are read from the folder that BANKING77 names, and Fashion-MNIST from Debian's
-dataset-fashion-mnist. A benchmark whose data is missing is skipped.
+Banking77 vectors are read from the folder that BANKING77 names, Fashion-MNIST from Debian's dataset-fashion-mnist,
+and Princeton's WordNet from Debian's wordnet-base. A benchmark whose data is missing is skipped.
 """
 
 import gzip
@@ -14,6 +14,7 @@ import numpy as np
 
 FOLDER = Path(__file__).parent / "data"
 FASHION = Path("/usr/share/datasets/fashion-mnist")
+WORDNET = Path("/usr/share/wordnet")
 
 
 class Missing(Exception):
@@ -62,17 +63,6 @@ def blended(rows: int) -> Dump:
         return vectors, labels[chosen[:, 0]]
 
     return kept(f"blended_{rows}", make)
-
-
-def videos(count: int, frames: int, dims: int) -> Dump:
-    """Frames that are all but equal, in ten classes of videos."""
-
-    def make() -> tuple[np.ndarray, np.ndarray]:
-        random, video = np.random.default_rng(0), np.arange(count * frames) // frames
-        centres = 2 * random.normal(size=(10, dims))[np.arange(count) % 10] + random.normal(size=(count, dims))
-        return (centres[video] + 1e-3 * random.normal(size=(len(video), dims))).astype(np.float32), video % 10
-
-    return kept(f"videos_{count}x{frames}x{dims}", make)
 
 
 def sparse(rows: int, dims: int, filled: int) -> Dump:
@@ -140,3 +130,29 @@ def fashion_resnet() -> Dump:
         return torch.cat(vectors).numpy(), labels
 
     return kept("fashion_resnet", make)
+
+
+def definitions(rows: int = 80_000) -> Dump:
+    """WordNet's definitions through MiniLM, labelled by its broad categories: real sentences on every subject."""
+
+    def make() -> tuple[np.ndarray, np.ndarray]:
+        if not WORDNET.exists():
+            raise Missing("install Debian's wordnet-base")
+        import torch
+        from transformers import AutoModel, AutoTokenizer
+
+        files = (WORDNET / f"data.{kind}" for kind in ("noun", "verb", "adj", "adv"))
+        lines = [line for file in files for line in file.read_text().splitlines() if line[0] != " "]
+        lines = [lines[at] for at in np.random.default_rng(0).permutation(len(lines))[:rows]]
+        name = "sentence-transformers/all-MiniLM-L6-v2"
+        model, texts = AutoModel.from_pretrained(name), [line.split("|", 1)[1].split(";")[0].strip() for line in lines]
+        tokens = AutoTokenizer.from_pretrained(name)(texts, truncation=True, max_length=32)["input_ids"]
+        lengths, vectors = np.array([*map(len, tokens)]), np.empty((rows, 384), np.float32)
+        for length in np.unique(lengths):  # so that no batch is padded
+            alike = np.flatnonzero(lengths == length)
+            for batch in np.array_split(alike, -(-len(alike) // 256)):
+                with torch.inference_mode():
+                    vectors[batch] = model(torch.tensor([tokens[at] for at in batch])).last_hidden_state.mean(dim=1)
+        return vectors, np.array([int(line.split()[1]) for line in lines])
+
+    return kept(f"definitions_{rows}", make)

@@ -7,7 +7,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-SPEED = ["search", "check", "compare", "batch", "retrieval", "verification", "projection", "reading", "page", "scale"]
+SPEED = ["search", "check", "awkward", "serial", "compare", "batch", "retrieval", "verification", "projection"]
+SPEED += ["reading", "page", "scale"]
 QUALITY = ["suspects", "intervals", "ranking_intervals", "compare_errors", "compare_kinds", "gap_test"]
 
 if __name__ == "__main__":

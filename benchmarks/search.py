@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 import peers
-from dumps import banking, blended, fashion, fashion_resnet, made
+from dumps import banking, blended, definitions, fashion, fashion_resnet, made
 from harness import call, race, run, run_cases
 
 
@@ -35,6 +35,7 @@ def case(data, *shape, **how):
 
 CASES = {
     "Headline: blended sentences, 80,000 x 384": case(blended, 80_000),
+    "Headline: definitions, 80,000 x 384": case(definitions),
     "Headline: noise, 40,000 x 256": case(made, "noise", 40_000, 256),
     "Headline: Banking77 test, 3,080 x 384": case(banking, "test_minilm"),
     "Fashion-MNIST pixels, 70,000 x 784": case(fashion),
