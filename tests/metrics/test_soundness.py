@@ -9,6 +9,14 @@ import pytest
 
 import embaudit
 from embaudit.analysis import near_copies
+from embaudit.analysis.class_splits import splits_of_every_class
+from embaudit.analysis.evidence import Evidence
+from embaudit.analysis.neighbor_graph import NeighborGraph
+from embaudit.analysis.space import Space
+from embaudit.compute import Resources
+from embaudit.config.settings import Settings
+from embaudit.config.sources import Sources
+from embaudit.io.inputs import read_inputs
 from reference import blobs
 
 SAMPLES = Path(__file__).parents[2] / "sample_data"
@@ -425,3 +433,13 @@ def test_small_loose_clumps_fail():
     vectors, source = videos(150, 8, dims=384, jitter=0.9)
     report = with_gallery(vectors, source % 4, np.random.default_rng(0).random(1200) < 0.3)
     assert "agreement_without_copies" in stopped_by(report)
+
+
+def test_a_split_of_every_class_is_found_in_any_one_of_very_many_dimensions():
+    vectors, labels = blobs(rows=300)
+    wide, side = np.zeros((300, 5000), np.float32), np.arange(300) % 2 == 0
+    wide[:, :16], wide[:, 4001] = vectors, 20 * side
+    settings = Settings(metric="euclidean")
+    space = Space(read_inputs(Sources(wide, labels=labels), settings, 2**30).data, None, settings, Resources())
+    found = next(splits_of_every_class(NeighborGraph(Evidence(space, 0))))
+    assert (found == side).all() or (found != side).all()

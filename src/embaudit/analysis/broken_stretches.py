@@ -60,10 +60,11 @@ def _in_set(rows: Rows, items: np.ndarray, data: EmbeddingSet, resources: Resour
 
 def _with_steps(points: Points, resources: Resources) -> tuple[np.ndarray, np.ndarray]:
     """Their coordinates, and the distance from each to the next."""
-    vectors, steps = np.empty((len(points), points.take(slice(0), _MOST_DIMS).shape[1])), np.empty(len(points) - 1)
+    columns = slice(None, None, -(-points.dims // _MOST_DIMS))
+    vectors, steps = np.empty((len(points), len(range(points.dims)[columns]))), np.empty(len(points) - 1)
 
     def fill(part: slice) -> None:
-        vectors[part.start : part.stop + 1] = block = points.take(slice(part.start, part.stop + 1), _MOST_DIMS)
+        vectors[part.start : part.stop + 1] = block = points.take(slice(part.start, part.stop + 1), columns)
         steps[part] = np.sqrt(squared_lengths(np.diff(block, axis=0)))
 
     resources.map(fill, spans(len(steps), 128))

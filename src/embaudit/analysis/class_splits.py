@@ -8,7 +8,7 @@ import numpy as np
 from embaudit.analysis.neighbor_graph import NeighborGraph
 from embaudit.compute import run_sums, squared_lengths, stable_order
 
-_MOST_VALUES, _FEWEST_ROWS, _MOST_DIMS = 2**20, 1000, 4096  # that are read to find a direction
+_MOST_VALUES, _FEWEST_ROWS = 2**20, 1000  # that are read to find a direction
 _STEPS = 6
 _APART = 5  # standard deviations between the groups; the halves of one bell are 2.7 apart, of a flat spread 3.5
 
@@ -20,7 +20,10 @@ def splits_of_every_class(graph: NeighborGraph) -> Iterator[np.ndarray]:
     step = -(-len(graph) // max(_MOST_VALUES // points.dims, _FEWEST_ROWS))
     by_length = np.argsort(graph.lengths[:, -1], kind="stable")
     nodes = by_length[stable_order(graph.codes[by_length])[::step]]  # by class, and the same rows in any order
-    vectors, codes = points.take(nodes, _MOST_DIMS), graph.codes[nodes]
+    some = points.subset(nodes)
+    filled = np.any([some.values[some.rows[part]].any(axis=0) for part in some.blocks()], axis=0)
+    columns = np.flatnonzero(filled) if 0 < filled.mean() < 0.5 else None  # in sparse rows, most say nothing
+    vectors, codes = points.take(nodes, columns), graph.codes[nodes]
     vectors -= (middle := vectors.mean(axis=0))
     if len(nodes) < 100 or not (scale := max(vectors.max(), -vectors.min())):
         return
@@ -30,7 +33,7 @@ def splits_of_every_class(graph: NeighborGraph) -> Iterator[np.ndarray]:
     residuals += vectors
 
     def is_past(direction: np.ndarray, cut: float, part: slice) -> np.ndarray:
-        coordinates = points.take(part, _MOST_DIMS)
+        coordinates = points.take(part, columns)
         return np.subtract(coordinates, middle, out=coordinates) @ direction > cut * scale
 
     # Even groups lie along the greatest variance within classes, and uneven ones along the greatest skew.

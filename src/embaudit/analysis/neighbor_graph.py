@@ -6,7 +6,7 @@ import numpy as np
 
 from embaudit.analysis.evidence import Evidence
 from embaudit.analysis.space import BALANCED_DEPTH
-from embaudit.compute import Ranking, components, count_in, joint_codes, spans
+from embaudit.compute import Ranking, components, count_in, joint_codes, spans, squared_lengths
 
 LINKS = BALANCED_DEPTH  # from each row, at most
 WHOLE_CLASS = 0.6  # a set with this share of a row's classmates is its class, and no clump
@@ -14,6 +14,7 @@ _CLOSED, _NEARLY_CLOSED = 0.995, 0.95  # of a part's nearest neighbours lie in i
 _LEVELS = (3, 5, 7, LINKS)  # links from each row; fewer show smaller parts
 _FLAT = 3  # times less than a step, the next three together
 _BLOCK_NODES = 4096
+_NEGLIGIBLE = 0.01  # of the usual distance, which is above the rounding of bfloat16
 _LUCKY = 4.5  # up to so many rows are often each other's nearest
 
 
@@ -29,6 +30,16 @@ def straight_lengths(evidence: Evidence, ranking: Ranking, positions: np.ndarray
     theirs = space.pool.points.lengths[evidence.pool_rows][ranking.indices] / space.pool.points.scale
     angles = np.sqrt(np.maximum(1 + ranking.distances / np.maximum(ours, 1e-150) / np.maximum(theirs, 1e-150), 0))
     return np.maximum.accumulate(angles, axis=1)
+
+
+def _usual_length(evidence: Evidence) -> float:
+    """Between unrelated rows, on the scale of `straight_lengths`."""
+    points = evidence.space.pool.points
+    sample = points.take(evidence.pool[np.random.default_rng(0).integers(len(evidence.pool), size=128)])
+    if points.metric == "dot":
+        sample /= np.maximum(np.linalg.norm(sample, axis=1, keepdims=True), 1e-150)
+    square = np.sort(squared_lengths(sample[::2] - sample[1::2]))[32]
+    return float(points.in_metric(square) if points.metric == "euclidean" else np.sqrt(square / 2))
 
 
 def gap_ratio(evidence: Evidence) -> float:
@@ -138,7 +149,20 @@ class NeighborGraph:
             self.levels, self.evidence.space.resources.map(_is_in_a_clump, self.levels), strict=True
         ):
             clumps[found] = parts.of_node[found]
+        if (is_tight := self.lengths[:, -1] <= _NEGLIGIBLE * _usual_length(self.evidence)).any():
+            parts = self._with_whole_lists(is_tight)
+            found = _may_be_a_clump(parts) & (parts.mean(is_tight) > 0.5) & (parts.closure(LINKS) >= _CLOSED)
+            clumps[found] = parts.of_node[found]
         return clumps
+
+    def _with_whole_lists(self, nodes: np.ndarray) -> "Parts":
+        """The last level, with this mask of nodes linked to all that they list.
+
+        Rows that differ by little more than rounding lie on a lattice, whose ties and gaps would keep them apart.
+        """
+        last, (node, place) = self.levels[-1], np.nonzero(nodes[:, None] & (self.neighbors >= 0))
+        part = components(last.of_node[node], last.of_node[self.neighbors[node, place]], len(self))[last.of_node]
+        return Parts(self, part, last.linked)
 
     @cached_property
     def exits(self) -> np.ndarray:
@@ -205,10 +229,14 @@ class Parts:
         return self.mean(np.where(tells, outside, 0)) / self.graph.gap > self.mean(np.where(tells, link, 0))
 
 
+def _may_be_a_clump(parts: Parts) -> np.ndarray:
+    return (parts.sizes > _LEVELS[0]) & (parts.mean(parts.classmates_held) < WHOLE_CLASS) & ~parts.is_a_space
+
+
 def _is_in_a_clump(parts: Parts) -> np.ndarray:
-    found = (parts.sizes > _LEVELS[0]) & (parts.mean(parts.classmates_held) < WHOLE_CLASS) & ~parts.is_a_space
     closure = parts.closure(LINKS)
     closed = closure >= _CLOSED
     closed |= _if_usual(~closed & (closure >= _NEARLY_CLOSED) & (parts.sizes < 2 * LINKS))
     closed &= parts.mean(1 / (1 + parts.graph.copies)) * parts.sizes > _LUCKY
-    return found & (closed | (parts.is_behind_a_gap & (parts.closure(_LEVELS[0]) >= _NEARLY_CLOSED)))
+    closed |= parts.is_behind_a_gap & (parts.closure(_LEVELS[0]) >= _NEARLY_CLOSED)
+    return closed & _may_be_a_clump(parts)

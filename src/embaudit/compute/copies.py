@@ -9,8 +9,7 @@ from embaudit.compute.runs import count_in
 from embaudit.compute.runtime.resources import Resources, spans
 
 _PREFILTER_COLUMNS = 16
-# Added to a direction, this leaves 13 digits. The rest is float64's rounding, as in two multiples of one vector.
-_ROUNDING_OFFSET = 384.0
+_LAST_BITS = 2**8  # of each value of a direction, which leaves 13 digits. Multiples of a float64 vector differ there.
 
 
 def first_copies(points: Points, resources: Resources) -> np.ndarray:
@@ -55,10 +54,10 @@ def _canonical(points: Points, part: slice, columns: np.ndarray | None = None) -
     canonical = values.astype(np.float64, order="C")
     if points.metric == "cosine":
         canonical /= points.peaks[rows, None]
-        canonical += _ROUNDING_OFFSET
-    else:
-        canonical += 0.0  # turns -0.0 into 0.0
-    return canonical
+        bits = canonical.view(np.int64)
+        bits += _LAST_BITS // 2
+        bits &= -_LAST_BITS
+    return canonical + 0.0  # turns -0.0 into 0.0
 
 
 def _hashes(points: Points, columns: np.ndarray | None, resources: Resources) -> np.ndarray:

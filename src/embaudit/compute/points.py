@@ -75,10 +75,10 @@ class Points:
         values = moved.pop("stored") if self.stored is self.values else UnpackedBits(moved.pop("stored"))
         return replace(self, values=values, rows=place.put(self.rows if whole else np.arange(len(self))), **moved)
 
-    def take(self, index: Index, most_dims: int | None = None) -> Array:
-        """The coordinates of these points, as a new (points, dims) array. `most_dims` are spread evenly."""
+    def take(self, index: Index, columns: Index | None = None) -> Array:
+        """The coordinates of these points, as a new (points, dims) array. `columns` are of `values`."""
         rows = self.rows[index]
-        stored = self.values[rows][:, :: -(-self.dims // most_dims)] if most_dims else self.values[rows]
+        stored = self.values[rows] if columns is None else self.values[rows][:, columns]
         if is_tensor(rows):  # widened and multiplied in one pass over the device's memory
             coordinates = stored * self.factors[rows][:, None]
         else:
