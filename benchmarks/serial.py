@@ -22,8 +22,10 @@ def seconds_by_kind(command, *options):
     seconds = Counter()
     with tempfile.NamedTemporaryFile("r") as stacks:
         sampler = Path(sys.executable).with_name("py-spy"), "record", "--rate", RATE, "--format", "raw", *options
-        run([*sampler, "--output", stacks.name, "--", *command])
+        run([*sampler, "--nonblocking", "--output", stacks.name, "--", *command])
         for stack, _, count in (line.rpartition(" ") for line in stacks):
+            if "(threading.py" in stack.rpartition(";")[2]:  # woken, but only to wait again
+                continue
             kind = "workers" if "_worker (" in stack else "imports" if "_find_and_load" in stack else "main"
             seconds[kind] += int(count) / RATE
     return seconds
