@@ -86,10 +86,8 @@ def with_flags(*declarers: Callable[..., Any], of_batch: bool = False) -> Callab
 
 def leave_out_untyped(command: Callable[..., Any], words: Sequence[str]) -> Callable[..., Any]:
     """Typer takes 25 ms to build every flag. Help and suggestions need all, so all stay if any word is unknown."""
-    signature, typed = (
-        inspect.signature(command),
-        {word.partition("=")[0] for word in words if word[1:] and word[0] == "-"},
-    )
+    signature = inspect.signature(command)
+    typed = {word.partition("=")[0] for word in words if word[1:] and word[0] == "-"}
     flags = {name: option.flags for name, option in getattr(command, "options", {}).items()}
     if typed.issubset(chain(*flags.values())):
         kept = [each for name, each in signature.parameters.items() if name not in flags or typed & {*flags[name]}]

@@ -80,12 +80,10 @@ class _Totals:
     def __init__(self, parts: Sequence[tuple[np.ndarray, np.ndarray, np.ndarray]]) -> None:
         subsets, keys, amounts = map(np.concatenate, zip(*parts, strict=True))
         count = int(subsets.max(initial=0)) + 1
-        if count > 1 or keys.max(initial=0) > len(keys):  # which also keeps the product below from overflowing
+        if count > 1:  # so that the product below cannot overflow
             keys = renumbered(keys)[1]
-        if count > 1:
-            cells, keys = renumbered(keys * count + subsets)
-        self.values = np.bincount(keys, amounts)
-        self.subsets = cells % count if count > 1 else np.zeros(len(self.values), np.int64)
+        cells, cell = renumbered(keys * count + subsets)
+        self.subsets, self.values = cells % count, np.bincount(cell, amounts)
 
 
 def _jackknife(influences: Sequence[Influence], units: np.ndarray, subsets: Sequence[np.ndarray]) -> list[_Totals]:

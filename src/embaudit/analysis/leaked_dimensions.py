@@ -28,7 +28,7 @@ def label_dimensions(evidence: Evidence) -> np.ndarray:
     varying = varying[~np.isin(varying, evidence.space.once(counter_dimensions))]  # those are named as what they are
     if len(sizes) < 2 or len(stored) - len(sizes) < 20 or len(varying) < 2:
         return varying[:0]
-    values = (stored if len(varying) == points.dims else stored.take(varying, axis=1)).astype(np.float64)
+    values = stored.take(varying, axis=1).astype(np.float64)
     values /= max(float(stored.max()), -float(stored.min()))
     offsets = np.repeat(values[starts], sizes, axis=0)
     offsets -= values  # exactly 0 where a class has one value
@@ -61,8 +61,6 @@ def label_dimensions(evidence: Evidence) -> np.ndarray:
 def _mostly_exact(values: np.ndarray, codes: np.ndarray) -> np.ndarray:
     """Among continuous dimensions, those in which classmates mostly have one value, and other rows do not."""
     alike = (values[1:] == values[:-1])[codes[1:] == codes[:-1]].mean(axis=0)  # rows are in order of class
-    if alike.max() <= 0.7:
-        return alike > 0.7
     by_chance = (values == np.roll(values, len(values) // 2, axis=0)).mean(axis=0)
     return (alike - by_chance > 0.7) & (np.count_nonzero(alike < 0.01) >= max(_FEWEST_OTHERS, len(alike) / 2))
 

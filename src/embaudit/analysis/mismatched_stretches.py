@@ -41,7 +41,7 @@ def _in_set(evidence: Evidence, strays: np.ndarray) -> list[Stretch]:
     scores = np.where(np.isin(rows.rows, strays), rows.chance, np.where(copies.counts > 0, copies.next_hit, own))
     sources = evidence.space.units[rows.rows]
     if not evidence.grouped:
-        sources = np.where(copies.counts > 0, -1 - copies.first, sources)
+        sources = copies.sources(sources)
 
     found = list(_overwritten(evidence))
     codes, shifted = (

@@ -37,6 +37,10 @@ class NearCopies:
     next_neighbor: np.ndarray  # and that neighbour, as a position in the pool
     first: np.ndarray  # the lowest position in the pool among them
 
+    def sources(self, units: np.ndarray) -> np.ndarray:
+        """Each row's own of these units, or for a row with copies a negative number that they share."""
+        return np.where(self.counts > 0, -1 - self.first, units)
+
 
 @dataclass(frozen=True)
 class PoolGraph:

@@ -55,9 +55,8 @@ def suspicions(evidence: Evidence) -> Suspicions:
         support[part] = backing = np.where(is_own[part], own[:, None], backing)
         fit[part] = _VOTES * np.sqrt(backing) - _MARGIN * squares[part]
         for at in range(2):
-            margins[at, part] = squares[part, at] - np.where(classes == classes[:, [at]], np.inf, squares[part]).min(
-                axis=1
-            )
+            nearest_rival = np.where(classes == classes[:, [at]], np.inf, squares[part]).min(axis=1)
+            margins[at, part] = squares[part, at] - nearest_rival
             # A label must not vouch for itself, by the votes that its row gets or the like number that it gives.
             mixing = confusion.with_voters(part, classes[:, at], 2 * backing[:, 3:] if at == 0 else 0)
             signs = _VOTES * np.sqrt(backing[:, at]), _CONFUSION * np.log(mixing + _RARE_CONFUSION)

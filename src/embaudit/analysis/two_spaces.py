@@ -30,13 +30,9 @@ def in_other_space(evidence: Evidence) -> np.ndarray:
     graph = evidence.once(pool_graph).graph
     connected = graph.levels[-1]
     tests = [partial(_strays, connected), partial(_second_halves, connected)]
-    if (
-        graph.evidence.space.pool.points.dims >= _MANY_DIMS
-        and np.count_nonzero(np.bincount(graph.codes)) >= _MANY_CLASSES
-    ):
-        tests += [
-            partial(_strays, parts) for parts in graph.levels[:-1]
-        ]  # with fewer links, spaces that touch fall apart
+    dims, classes = graph.evidence.space.pool.points.dims, np.count_nonzero(np.bincount(graph.codes))
+    if dims >= _MANY_DIMS and classes >= _MANY_CLASSES:  # with fewer links, spaces that touch fall apart
+        tests += [partial(_strays, parts) for parts in graph.levels[:-1]]
     for side in splits_of_every_class(graph):
         tests.append(partial(_strays, Parts(graph, side.astype(np.int64), connected.linked)))
     return max(evidence.space.resources.map(operator.call, tests), key=np.count_nonzero)
@@ -46,11 +42,10 @@ def _strays(parts: Parts) -> np.ndarray:
     """Rows in a part of several classes, most of whose rows are elsewhere and lie differently."""
     graph, found = parts.graph, np.zeros(len(parts.graph), bool)
     away = (parts.closure(LINKS) >= _TOUCHING) & parts.is_a_space & ~_in_main_part(parts)
-    held = parts.classmates_held
     for part in np.unique(parts.of_node[away]):
         inside = parts.of_node == part
         # Of two even halves, each may be the main part of some classes, so those count too.
-        classes = np.bincount(graph.codes[inside & (away | (held < _PURE))])
+        classes = np.bincount(graph.codes[inside & (away | (parts.classmates_held < _PURE))])
         if np.count_nonzero(inside & away) < max(inside.sum() / 4, LINKS) or classes.max() > _PURE * classes.sum():
             continue
         centres = _Centres.of(graph, inside)
@@ -84,7 +79,7 @@ def _shared_variation(graph: NeighborGraph, inside: np.ndarray) -> float:
     sides = []
     for nodes in map(np.flatnonzero, (inside, ~inside)):
         nodes = nodes[np.argsort(graph.lengths[nodes, 0])[:: -(-len(nodes) // 300)]]  # the same rows in any order
-        vectors = graph.evidence.space.pool.points.take(graph.evidence.pool[nodes]).astype(np.float64)
+        vectors = graph.evidence.space.pool.points.take(graph.evidence.pool[nodes])
         vectors -= vectors.mean(axis=0)
         sides.append(vectors / (np.linalg.norm(vectors) or 1))
     return float(np.square(sides[0] @ sides[1].T).sum() * sides[0].shape[1])

@@ -5,7 +5,7 @@ import numpy as np
 from embaudit.analysis.evidence import Evidence, Queries
 from embaudit.analysis.intervals import StandardError, standard_error
 from embaudit.analysis.relevance import Judged
-from embaudit.compute import joint_codes
+from embaudit.compute import first_places, joint_codes
 from embaudit.types import Influence, Measurement
 
 _FEW_UNITS = 3
@@ -30,7 +30,7 @@ def units_by_class(evidence: Evidence, rows: Queries) -> np.ndarray:
     """How many independent units each class has among these rows."""
     if not evidence.grouped:
         return rows.class_counts
-    first = np.unique(joint_codes(rows.codes, evidence.space.units[rows.rows]), return_index=True)[1]
+    first = first_places(joint_codes(rows.codes, evidence.space.units[rows.rows]))
     return np.bincount(rows.codes[first], minlength=len(rows.class_counts))
 
 

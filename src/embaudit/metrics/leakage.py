@@ -89,9 +89,7 @@ def _may_be_luck(evidence: Evidence) -> bool:
     if _way(evidence, np.where(copies.counts > 0, 0, copies.next_hit)) >= 1 / 3:
         return False
     weights = row_weights(rows)
-    sources = np.unique(
-        np.where(copies.counts > 0, -1 - copies.first, evidence.space.units[rows.rows]), return_inverse=True
-    )[1]
+    sources = np.unique(copies.sources(evidence.space.units[rows.rows]), return_inverse=True)[1]
     trials = 0.6 / np.square(np.bincount(sources, weights)).sum()  # many are each other's nearest
     return bool(trials * divergence(float(weights @ copies.next_hit), float(weights @ rows.chance)) < _BEYOND_LUCK)
 

@@ -86,6 +86,11 @@ def merged_classes(evidence: Evidence) -> np.ndarray:
     return mixed & mutual & evidence.once(judged_classes) & ~lost_classes(evidence)
 
 
+def _agreement_of_three(evidence: Evidence) -> np.ndarray:
+    """By class, on its rows' three nearest."""
+    return evidence.scored.by_class(evidence.agreement(np.minimum(evidence.balanced_depths, 3)))
+
+
 def _mixed_with(evidence: Evidence, most_others: int, wanted_supply: float) -> np.ndarray:
     rows, found, classes = evidence.scored, evidence.once(confusions), len(evidence.labels.classes)
     own, positives = rows.by_class(evidence.once(balanced_scores)), rows.by_class(rows.positives)
@@ -96,8 +101,7 @@ def _mixed_with(evidence: Evidence, most_others: int, wanted_supply: float) -> n
     partners, supply = np.bincount(codes, minlength=classes), own + np.bincount(codes, found.shares[needed], classes)
     chances = positives / (positives + np.bincount(codes, sizes, classes))
     # Ten places reach half way across a small class, and blur a difference that the first three still show.
-    near = rows.by_class(evidence.agreement(np.minimum(evidence.balanced_depths, 3)))
-    is_blurred = (positives < _SMALL_CLASS) & (near > chances + (1 - chances) / 3)
+    is_blurred = (positives < _SMALL_CLASS) & (evidence.once(_agreement_of_three) > chances + (1 - chances) / 3)
     return (
         ~is_blurred
         & (own < 0.8)

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from embaudit.analysis.space import Space
-from embaudit.compute import Rows, joint_codes, rank, spans
+from embaudit.compute import Rows, first_places, joint_codes, rank, spans
 from embaudit.types import Distance, Neighbors
 
 _BLOCK_VALUES = 1 << 16
@@ -52,7 +52,7 @@ def without_copies(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The first copy in each group, as places in `positions`, and a table like `neighbors` among just those."""
     rows = Rows(space.rows.points, space.rows.copy_of).subset(positions)
-    kept = np.sort(np.unique(joint_codes(rows.copy_of, groups), return_index=True)[1])
+    kept = np.sort(first_places(joint_codes(rows.copy_of, groups)))
     place = np.full(len(rows), -1)
     place[kept] = np.arange(len(kept))
     table = place[neighbors[kept, : len(kept) - 1]]

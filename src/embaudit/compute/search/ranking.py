@@ -250,7 +250,8 @@ class _Ranker:
         keys = self.queries.copy_of[rest]
         if groups is not None:
             keys = joint_codes(keys, self.owner[rest])
-        _, first, unit = np.unique(keys, True, True)
+        unit = renumbered(keys)[1]
+        first = first_places(unit)
         asked = GroupedPoints(self.queries.points, None if groups is None else self.owner.astype(np.int32))
         yield asked.subset(rest[first]), _Runs(unit, rest, len(first))
 

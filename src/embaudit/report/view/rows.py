@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from embaudit.compute import joint_codes
+from embaudit.compute import first_places, joint_codes
 from embaudit.report.view.parts import Detail, RowFinder, RowSet, Section
 from embaudit.results.audit import Report
 from embaudit.wording import count
@@ -16,7 +16,7 @@ def copies(report: Report, detail: Detail) -> Iterator[Section]:
     if scores is None or not len(copied := np.flatnonzero(scores.copy_group >= 0)):
         return
     _, group, sizes = np.unique(scores.copy_group[copied], return_inverse=True, return_counts=True)
-    one_of_each_label = np.unique(joint_codes(group, scores.codes[copied]), return_index=True)[1]
+    one_of_each_label = first_places(joint_codes(group, scores.codes[copied]))
     is_mixed = np.bincount(group[one_of_each_label]) > 1
     rows = scores.rows[copied[np.lexsort((group, -sizes[group], ~is_mixed[group]))]]
     said = f"Exact or near copies: {count(len(rows), 'scored row')}, in {count(len(sizes), 'group')}."

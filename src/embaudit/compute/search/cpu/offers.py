@@ -48,7 +48,7 @@ def offer(screen: Screen | None, block: Block, rows: np.ndarray, other: Block, m
     if not (screen and block.sketch and other.sketch) or threshold.max() == np.inf:
         multiply(block, rows, other, mutual)
         return
-    thresholds = (threshold, other.threshold.copy()) if mutual else (threshold,)
+    thresholds = (threshold, other.threshold) if mutual else (threshold,)
     within = screen.within(block.sketch.pick(_as_slice(rows)), other.sketch, *thresholds)
     lone: list[np.ndarray] = []
     held = 0

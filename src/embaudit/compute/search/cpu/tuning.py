@@ -59,9 +59,8 @@ def choose_screen(task: Task, queries: GroupedPoints, pairs: float, centre: np.n
         ours, theirs = (screen.sketch(tile, gallery.points.tie_tolerance) for tile in (few, sample))
         left = screen.within(ours, theirs, threshold)(slice(None)).mean()
         sketching = sketched * (multiplying * dims * (width or 0) + 3 * (width or dims))
-        screening = _nanoseconds(levels) * ((width or dims) + _STORING * bool(levels)) + _SELECTING / (
-            3 if levels else 1
-        )
+        storing, selecting = (_STORING, _SELECTING / 3) if levels else (0, _SELECTING)
+        screening = _nanoseconds(levels) * ((width or dims) + storing) + selecting
         return screening + min(left * lone_pair * _SCATTERED, unscreened) + sketching / pairs, screen
 
     def float32_options() -> list[tuple[float, Screen | None]]:
